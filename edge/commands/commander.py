@@ -1,5 +1,6 @@
 """Between the loop's packs and the command gate."""
 
+import math
 from collections.abc import Sequence
 
 from signloop.edge.commands.gate import RELEASE_S, CommandGate, Said, Shown
@@ -20,7 +21,7 @@ class Commander:
 
     def __init__(self, rules: Commands, watchers: Sequence[tuple[str, float, Watcher]]) -> None:
         self._gate, self._watchers = CommandGate(rules), watchers
-        self._last_t, self._slowness = 0.0, Slowness(_SLOW, ticks=5)
+        self._last_t, self._slowness = math.inf, Slowness(_SLOW, ticks=5)
 
     def tick(self, t: float, results: Sequence[Result], is_read: bool, age_s: float) -> list[Result]:
         """A lease runs from the frame's arrival, so one that is given after a stall is short, or worth nothing."""
@@ -47,6 +48,7 @@ class Commander:
         return self._gate.wait(t)
 
     def halt(self, cause: str) -> list[Result]:
+        self._last_t = math.inf
         return self._gate.halt(cause)
 
 

@@ -82,6 +82,10 @@ class CommandGate:
         self._by_gesture |= dict.fromkeys(map(name_key, rules.stop), STOP)
         self._by_gesture |= {self._arm: _ARMING} if self._arm else {}
         self._by_sentence = {_words(text.split()): _name(command) for text, command in rules.sentences.items()}
+        self._forget()
+
+    def _forget(self) -> None:
+        """All state is set here, because the next stream's time may begin again at 0."""
         self._holds: dict[Hand, _Hold] = {}
         self._active: _Active | None = None
         self._operator: Hand | None = None
@@ -117,7 +121,7 @@ class CommandGate:
     def halt(self, cause: str) -> list[Result]:
         """End everything, and forget what was seen."""
         results = self._end() + self._disarm(cause)
-        self._holds = {}
+        self._forget()
         return results
 
     def _note(self, t: float, hands: Sequence[Shown]) -> None:

@@ -145,3 +145,10 @@ def test_invariants(spells, begins_armed):
                 times[:] = [*times, t] if is_stop else []
                 assert not (times and t - times[0] >= STOP_HOLD_S + RELEASE_S) or active == "stop", "stop wins"
     assert active is None
+
+
+def test_a_halt_forgets_a_doubtful_stop_so_the_next_stream_can_command(armed):
+    armed.show(5, {"palm": 0.6})
+    armed.gate.halt("the stream ended")
+    armed.t = 0.0
+    assert armed.show(0.7, "ok") + armed.show(0.5, "like") == ["armed", "forward start"]
