@@ -9,6 +9,8 @@ from signloop.edge.formats.clip import Clip, Contents
 from signloop.edge.sources.stream import Frame
 
 Result = dict[str, Any]
+# A longer hole in the timestamps is not bridged: signs may have been missed in it.
+BREAK_S = 0.6
 
 
 class Recogniser(Protocol):

@@ -31,7 +31,7 @@ class Commander:
             for hand, confidences in (watcher.confidences.items() if is_read else ())
         ]
         sentences = [
-            Said(result["pack"], result["glosses"], result["confidence"], result["start"])
+            Said(result["pack"], result["glosses"], result["confidence"], result["start"], result["end"])
             for result in results
             if result["type"] == "sentence"
         ]

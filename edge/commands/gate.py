@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from signloop.edge.events import STOP
 from signloop.edge.formats.files import name_key
-from signloop.edge.recogniser import Result
+from signloop.edge.recogniser import BREAK_S, Result
 from signloop.firmware_config.schema import Commands
 
 LEASE_S = 0.3
@@ -16,6 +16,8 @@ RELEASE_S = 0.2
 STOP_HOLD_S = 0.06
 # Another hand may arm once the operator's has been gone this long.
 OPERATOR_GONE_S = 1.0
+# A sentence that ended longer ago than this is too old to act on.
+STALE_S = 1.5
 # A gesture that has begun goes on down to this share of its threshold.
 KEPT_SHARE = 0.6
 # Whatever the threshold, a meaning must be likelier than not.
@@ -44,6 +46,7 @@ class Said:
     glosses: Sequence[str]
     confidence: float
     start: float
+    end: float = math.inf
 
 
 @dataclass
@@ -90,9 +93,13 @@ class CommandGate:
         self._active: _Active | None = None
         self._operator: Hand | None = None
         self._armed_at = self._used_at = self._operator_seen_at = self._doubt_at = -math.inf
+        self._ticked_at = self._unbroken_since = -math.inf
 
     def tick(self, t: float, hands: Sequence[Shown], sentences: Sequence[Said] = ()) -> list[Result]:
         results = self.wait(t)
+        if t - self._ticked_at > BREAK_S:
+            self._unbroken_since = t
+        self._ticked_at = t
         self._note(t, hands)
         stops = self._held(t, STOP_HOLD_S, wanted=STOP) + [one for one in self._said(t, sentences) if one.name == STOP]
         if stops and (self._active is None or self._active.name != STOP):
@@ -157,7 +164,12 @@ class CommandGate:
         ]
 
     def _said(self, t: float, sentences: Sequence[Said]) -> list[_Active]:
-        named = ((self._by_sentence.get(_words(said.glosses)), said) for said in sentences)
+        """Only a recent sentence counts, and only if no hole or halt has come since it began."""
+        named = (
+            (self._by_sentence.get(_words(said.glosses)), said)
+            for said in sentences
+            if said.start >= self._unbroken_since - _CLOCK_NOISE_S and t - said.end <= STALE_S
+        )
         return [_Active(name, said.pack, None, t, said.confidence) for name, said in named if name]
 
     def _take_arming(self, t: float) -> list[Result]:

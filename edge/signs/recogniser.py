@@ -8,7 +8,7 @@ import numpy as np
 
 from signloop.edge.formats.clip import Clip, Contents
 from signloop.edge.formats.signer import SignerCalibration
-from signloop.edge.recogniser import Result
+from signloop.edge.recogniser import BREAK_S, Result
 from signloop.edge.signs.decoder import MAX_STEPS, RUNS_PER_CUT, Decoder, Reading
 from signloop.edge.signs.features import PAST_STEPS
 from signloop.edge.signs.model import SignModel
@@ -16,8 +16,6 @@ from signloop.edge.signs.tracks import LAG_STEPS, STEP_HZ, RestDetector, TrackCl
 from signloop.kernels.activity import RAISED
 from signloop.kernels.body_frame import BY_HANDS
 
-# A longer hole in the timestamps is not bridged: signs may have been missed in it.
-BREAK_S = 0.6
 _REST_STEPS = round(0.4 * STEP_HZ)
 _BLIND_STEPS = round(0.35 * STEP_HZ)
 # Hands that rest out of view can't be seen to rest, so that takes this many times as long.
@@ -100,7 +98,8 @@ class SignRecogniser:
         t, results = float(frame.t[0]), []
         if self._first_t is not None and not 0 <= t - self._last_t <= BREAK_S:
             was_signing = self._is_signing()
-            results = self.finish(broken=was_signing)
+            # Until a full rest has ended the utterance, more of it may lie in the hole.
+            results = self.finish(broken=True)
             self._rest_needed = _REST_STEPS if was_signing else _FIDGET_STEPS
         if self._first_t is None:
             self._first_t = self._seen_t = t

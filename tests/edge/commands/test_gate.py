@@ -152,3 +152,13 @@ def test_a_halt_forgets_a_doubtful_stop_so_the_next_stream_can_command(armed):
     armed.gate.halt("the stream ended")
     armed.t = 0.0
     assert armed.show(0.7, "ok") + armed.show(0.5, "like") == ["armed", "forward start"]
+
+
+def test_a_sentence_that_is_stale_or_began_before_a_hole_gives_nothing():
+    scene = Scene(arm="")
+    scene.show(5)
+    assert scene.show(0, said=Said("signs", ["swipe_left"], 0.8, start=1, end=2)) == []
+    scene.t += 0.7
+    assert scene.show(0, said=Said("signs", ["swipe_left"], 0.8, start=4, end=5)) == []
+    scene.show(1.5)
+    assert scene.show(0, said=Said("signs", ["swipe_left"], 0.8, start=6, end=7)) == ["turn_left start"]
