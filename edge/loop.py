@@ -18,6 +18,7 @@ from signloop.edge.pacing import SILENCE, Arrival, Clock, guarded, newest, paced
 from signloop.edge.perception import Perception
 from signloop.edge.recogniser import Watcher
 from signloop.edge.sources import Frame, Notice, Stream
+from signloop.edge.sources.freshness import Freshness
 from signloop.edge.sources.stream import CAMERA_LOST, releasing
 from signloop.edge.tally import Tally
 from signloop.edge.throttle import Throttle
@@ -39,6 +40,7 @@ class _Playing:
     stream: Stream
     throttle: Throttle
     is_timed: bool
+    freshness: Freshness
     due_index: int = 0
     told: tuple[Notice, float] = (SILENCE, 0.0)
     frame: Frame | None = None
@@ -103,7 +105,8 @@ class Loop:
             self.check(stream)
             timed = replace(stream, frames=releasing(self._timed_frames(stream), stream.close))
             throttle = Throttle(timed, self._profile.idle, self._profile.jetson.hot_fps, self._monitors.notices.append)
-            playing = _Playing(stream, throttle, self._realtime or stream.is_camera)
+            freshness = Freshness(stream.period_s, stream.is_live or stream.is_camera)
+            playing = _Playing(stream, throttle, self._realtime or stream.is_camera, freshness)
             with closing(self._arrivals(throttle.slowed())) as arrivals:
                 try:
                     yield from self._play(playing, arrivals)
@@ -178,11 +181,14 @@ class Loop:
         # A tick is counted when the next begins, because the stream's last one has more to do.
         if playing.frame is not None:
             self._count(playing.latency_s, stream)
+        is_new = playing.freshness.is_new(frame)
         frame = self._see(frame)
         is_read = throttle.is_read(frame, self._lineup.follows_hand and not throttle.is_idle)
-        results = self._read(frame, stream) if is_read else []
+        results = self._read(frame, stream, is_new) if is_read else []
         playing.frame, playing.arrived, playing.latency_s = frame, arrived, self._clock.now() - arrived
-        if commander is not None:
+        if commander is not None and not is_new:
+            results += commander.wait(playing.freshness.t)
+        elif commander is not None:
             results += commander.tick(frame.t, results, is_read, playing.latency_s if playing.is_timed else 0.0)
         if playing.is_timed:
             self._weigh_load(playing.latency_s, stream)
@@ -198,7 +204,7 @@ class Loop:
             self._lap(LANDMARKS_STAGE, began)
         return frame
 
-    def _read(self, frame: Frame, stream: Stream) -> list[Event]:
+    def _read(self, frame: Frame, stream: Stream, is_new: bool) -> list[Event]:
         results, frame_events = [], FRAME_EVENTS not in self._shed
         if self._frame_events and frame_events and frame.clip.contents.joint_dims == 3:
             results.append(_body(frame))
@@ -207,7 +213,8 @@ class Loop:
             if isinstance(recogniser, Watcher):
                 found = recogniser.watch(frame, stream.rig, frame_events)
             else:
-                found = recogniser.push(frame.clip)
+                # Repeats would pass for a signer who holds still. Left out, they are a hole in time.
+                found = recogniser.push(frame.clip) if is_new else []
             results += [{**result, "pack": name} for result in found]
             self._lap(f"pack {name}", began)
         return results

@@ -11,14 +11,13 @@ import numpy as np
 from signloop.calibration.lens import Rig
 from signloop.edge.errors import InputError
 from signloop.edge.formats.clip import Clip, Contents
-from signloop.edge.sources.stream import CAMERA_BACK, CAMERA_LOST, Frame, Notice, Stream, releasing
+from signloop.edge.sources.freshness import Freshness
+from signloop.edge.sources.stream import CAMERA_BACK, CAMERA_LOST, USUAL_PERIOD_S, Frame, Notice, Stream, releasing
 
 # Together these let a camera that is plugged in again give events within 2 s.
 FIRST_FRAME_S, STALL_S = 5.0, 1.5
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.25, 0.5
 FROZEN_S = 3.0
-# A covered lens or a dark room may give the same picture for ever. A lit scene has noise.
-_LEAST_CONTRAST = 32
 # A camera that is lost again sooner than this goes on with its back-off.
 _STEADY_S = 5.0
 
@@ -79,7 +78,7 @@ class _Link:
         self._name, self._connect, self._stop = name, connect, stop
         self._index, self._t, self._shot_at = -1, 0.0, 0.0
         self._camera: Camera | None = None
-        self._sample, self._changed_at = np.empty(0), 0.0
+        self._freshness, self._changed_at = Freshness(USUAL_PERIOD_S, is_live=True), 0.0
 
     def frames(self) -> Iterator[Frame | Notice]:
         retry_s = FIRST_RETRY_S
@@ -117,31 +116,29 @@ class _Link:
             self._camera.close()
             self._camera = None
 
-    def _shot(self, camera: Camera, within_s: float) -> Shot | None:
+    def _shot(self, camera: Camera, within_s: float, last_stamp: float = -np.inf) -> Shot | None:
         deadline = time.monotonic() + within_s
         while not self._stop.is_set():
             shot = camera.read()
-            if shot is not None and not self._is_frozen(shot):
+            if shot is not None and not self._is_frozen(shot) and shot.clip.t[0] != last_stamp:
                 return shot
             if shot is not None and time.monotonic() > deadline:
-                raise InputError(self._name, "the camera repeats one picture", "Unplug it, and plug it in again.")
+                cause = "the camera repeats one picture or timestamp"
+                raise InputError(self._name, cause, "Unplug it, and plug it in again.")
             if time.monotonic() > deadline:
                 raise camera.silence(within_s)
         return None
 
     def _is_frozen(self, shot: Shot) -> bool:
-        """A camera that repeats its last picture would otherwise hold a command for ever."""
-        picture = shot.clip.depth[0] if shot.colour is None and shot.clip.depth is not None else shot.colour
-        if picture is None:
-            return False
-        sample, now = picture[::8, ::8], time.monotonic()
-        if not np.array_equal(sample, self._sample):
-            self._sample, self._changed_at = sample.copy(), now
-        return now - self._changed_at >= FROZEN_S and bool(np.ptp(sample, axis=(0, 1)).max() >= _LEAST_CONTRAST)
+        """Whether it has repeated an image for so long that it must be opened again."""
+        _, is_repeat = self._freshness.compare(shot.colour, shot.clip.depth)
+        if not is_repeat:
+            self._changed_at = time.monotonic()
+        return is_repeat and time.monotonic() - self._changed_at >= FROZEN_S
 
     def _connected_frames(self, camera: Camera) -> Iterator[Frame]:
         last_stamp = -np.inf
-        while (shot := self._shot(camera, STALL_S)) is not None:
+        while (shot := self._shot(camera, STALL_S, last_stamp)) is not None:
             stamp, now = float(shot.clip.t[0]), time.monotonic()
             step_s, passed, waited_s = stamp - last_stamp, 1, now - self._shot_at
             if not 0 < step_s < waited_s + STALL_S:

@@ -88,6 +88,7 @@ int k4a_device_get_capture(Handle *device, Handle **capture, int32_t wait_ms) {
         queued = letter == 'B' ? 7 : letter != 'T' && letter != 'X';
         is_unplugged = letter == 'X' || letter == 'D';
         if (letter == 'R') clock_zero = made;
+        if (letter == 'S') clock_zero++; /* The clock stands still. */
         usleep(1000);
     }
     if (!queued) return is_unplugged ? FAILED : TIMEOUT;

@@ -327,3 +327,7 @@ def test_an_idle_kinect_is_read_slowly_until_someone_comes(kinect, tmp_path, rec
     assert [state for state in states(events) if state in ("idle", "awake")] == ["idle", "awake"]
     # Two frames may have been under way. A busy machine can only make the pauses longer.
     assert idle_ticks[5] - idle_ticks[0] >= 0.2
+
+
+def test_a_capture_that_repeats_a_timestamp_is_passed_over(kinect):
+    assert [number(frame) for frame in kinect.take(2, "FSSF")] == [1, 4]
