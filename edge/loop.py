@@ -4,9 +4,10 @@ import itertools
 import threading
 import time
 import uuid
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -142,8 +143,8 @@ class Loop:
                 break
             if self._monitors.watchdog is not None and item is not SILENCE:
                 self._monitors.watchdog()
-            if (switch := self._monitors.switch) and (results := switch.exchange(playing.stream, self._change)):
-                yield from self._stamped(results, playing.origin())
+            if self._monitors.switch is not None:
+                yield from self._monitors.switch.exchange(playing.stream, partial(self._change, playing))
             if isinstance(item, Notice):
                 origin = playing.origin(arrived)
                 notice = item if playing.is_news(item, arrived) else SILENCE
@@ -151,17 +152,23 @@ class Loop:
             elif self._admits(playing, item):
                 yield from self._told(self._tick(playing, item, arrived), playing)
         if playing.frame is not None:
+            # Finishing may wait for a search, so the command ends first.
+            halted = self._lineup.halt("the stream ended")
+            yield from self._stamped(halted, playing.origin())
             began = self._clock.now()
-            results = self._lineup.finish(self._stop.is_set()) + self._lineup.halt("the stream ended")
+            results = self._lineup.finish(self._stop.is_set())
             self._lineup.perception.end(playing.stream, playing.frame)
             self._count(playing.latency_s + self._lap(ENDING_STAGE, began), playing.stream)
-            yield from self._told(results, playing)
+            yield from self._told(results, playing, halted)
 
-    def _change(self, new: Lineup) -> tuple[Lineup, list[Event]]:
-        results = self._lineup.finish(broken=True) + self._lineup.halt("the packs were changed")
+    def _change(self, playing: _Playing, new: Lineup) -> Generator[Event, None, Lineup]:
+        yield from self._stamped(self._lineup.halt("the packs were changed"), playing.origin())
+        results = self._lineup.finish(broken=True)
         old, self._lineup = self._lineup, new
         new.shed(self._shed)
-        return old, [*results, _status(Notice("switched", ", ".join(name for name, _ in new.recognisers)))]
+        results.append(_status(Notice("switched", ", ".join(name for name, _ in new.recognisers))))
+        yield from self._stamped(results, playing.origin())
+        return old
 
     def _between_frames(self, notice: Notice, t: float) -> list[Event]:
         """A command must end in time also when no frame comes to end it."""
@@ -250,12 +257,13 @@ class Loop:
         notices = self._monitors.notices
         return [_status(notices.popleft()) for _ in range(len(notices))]
 
-    def _told(self, results: list[Event], playing: _Playing) -> Iterator[Event]:
+    def _told(self, results: list[Event], playing: _Playing, sent: Sequence[Event] = ()) -> Iterator[Event]:
+        """`sent` are results of this tick that have gone out already."""
         assert playing.frame is not None
         results += self._noticed()
         try:
             for on_tick in self._on_ticks:
-                on_tick(playing.stream, playing.frame, results)
+                on_tick(playing.stream, playing.frame, [*sent, *results])
         finally:
             # They may hold a sentence, or the end of a command.
             yield from self._stamped(results, playing.origin())

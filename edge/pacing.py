@@ -110,6 +110,9 @@ def newest(
                 return
             elif tells_silence:
                 yield SILENCE, clock.now()
+        if tells_silence:
+            # The loop gets a turn to end its command before the wait for the camera's release.
+            yield SILENCE, clock.now()
     finally:
         left.set()
         thread.join(release_s)

@@ -4,7 +4,7 @@ import ctypes
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 
 from signloop.edge.choices import File
@@ -52,26 +52,25 @@ class PackSwitch:
         if offer is not None:
             offer[1].set_exception(_no_run())
 
-    def exchange(self, stream: Stream, change: Callable[[Lineup], tuple[Lineup, list[Event]]]) -> list[Event]:
-        """For the loop, at each turn. `change` takes a new line-up, and gives the old one with its last results."""
+    def exchange(self, stream: Stream, change: Callable[[Lineup], Generator[Event, None, Lineup]]) -> Iterator[Event]:
+        """For the loop, at each turn. `change` takes a new line-up, yields the old one's last events and returns it."""
         with self._handing_over:
             offer, self._offer = self._offer, None
             self._run = self._run and (self._run[0], stream)
         if offer is None:
-            return []
+            return
         lineup, retired = offer
         try:
             # A data set may have gone on to another stream since the packs were checked.
             lineup.begin(stream)
-            old, results = change(lineup)
+            old = yield from change(lineup)
         except BaseException as error:
-            retired.set_exception(error)
+            retired.set_exception(_no_run() if isinstance(error, GeneratorExit) else error)
             if isinstance(error, InputError):
-                return []
+                return
             raise
         self._packs = lineup.packs
         retired.set_result(old)
-        return results
 
     def _hand_over(self, packs: Sequence[Pack | File]) -> None:
         if (run := self._run) is None:
