@@ -10,3 +10,7 @@ class InputError(ValueError):
     def __str__(self) -> str:
         subject, cause, remedy = self.args
         return f"{subject}: {cause.rstrip('.')}. {remedy}"
+
+
+class PackError(InputError):
+    """The packs of a run can't be loaded, or don't fit its source or profile. Other packs might."""

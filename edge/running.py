@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -13,7 +13,7 @@ from signloop.edge.captions import captioned, check_captions
 from signloop.edge.choices import Choices, File
 from signloop.edge.device.thermal import Thermometer
 from signloop.edge.device.tuning import open_profile, pinned, prioritised, set_power_mode
-from signloop.edge.errors import InputError
+from signloop.edge.errors import InputError, PackError
 from signloop.edge.events import Event, detached
 from signloop.edge.loading import PackLike, as_pack, load_lineup, open_packs
 from signloop.edge.loop import Loop
@@ -102,7 +102,8 @@ def start(
     monitors: Monitors | None = None,
 ) -> Iterator[Event]:
     """`run`, for the commands, which also watch the loop."""
-    opened, monitors = open_packs(packs, choices), monitors or Monitors()
+    with _as_pack_errors():
+        opened, monitors = open_packs(packs, choices), monitors or Monitors()
     video, captions = _path(choices.save_video), _path(choices.captions)
     _check_outputs(source, video, captions)
     is_drawn, report = choices.show or video is not None, monitors.notices.append
@@ -127,7 +128,8 @@ def start(
             monitors = replace(monitors, thermometer=thermometer)
         choices = replace(choices, realtime=realtime)
         load = partial(load_lineup, profile=profile, choices=choices, overlay=overlay, monitors=monitors)
-        lineup, on_tick = load(opened, first), None if overlay is None else overlay.on_tick
+        with _as_pack_errors():
+            lineup, on_tick = load(opened, first), None if overlay is None else overlay.on_tick
         if monitors.switch is not None:
             held.enter_context(closing(monitors.switch)).open(lineup, first, load)
         loop = Loop(lineup, MonotonicClock(stop), stop, realtime, choices.frames, None, on_tick, profile, monitors)
@@ -143,6 +145,14 @@ def start(
         events = EventFile(profile.sinks.file, profile.sinks.file_mb, report).copying(events, realtime)
     events = events if captions is None else captioned(events, captions)
     return detached(events, stop) if realtime else events
+
+
+@contextmanager
+def _as_pack_errors() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise PackError(*error.args) from error
 
 
 def _check_outputs(source: Source, video: Path | None, captions: Path | None) -> None:

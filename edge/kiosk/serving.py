@@ -11,7 +11,7 @@ from pathlib import Path
 
 from signloop.edge.choices import Choices
 from signloop.edge.device.tuning import NOT_APPLIED
-from signloop.edge.errors import InputError
+from signloop.edge.errors import InputError, PackError
 from signloop.edge.events import Event, detached
 from signloop.edge.formats.pack import Pack
 from signloop.edge.kiosk.access import Rules
@@ -44,7 +44,7 @@ class Kiosk:
                 events = self._begin(remembered, source, name=name)
                 _log.info("Using the pack that was taught, %s. The operator page can switch back.", choice.kept)
                 return self._passed_on(events)
-        except InputError as error:
+        except PackError as error:
             self.desk.report(Notice(NOT_APPLIED, f"{TAUGHT_PACK}: {error}"))
         return self._passed_on(self._begin(choice.given, source, name=name))
 

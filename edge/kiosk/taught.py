@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from signloop.edge.errors import InputError
+from signloop.edge.errors import InputError, PackError
 from signloop.edge.formats.files import sync_folder
 from signloop.edge.formats.pack import MANIFEST, Pack, load_pack, write_pack
 from signloop.edge.switching import PackSwitch
@@ -36,7 +36,10 @@ class PackChoice:
 
     def remembered(self) -> list[Pack] | None:
         """The packs that an earlier run was switched to."""
-        return self._with(load_pack(self.kept)) if self.kept.is_dir() else None
+        try:
+            return self._with(load_pack(self.kept)) if self.kept.is_dir() else None
+        except InputError as error:
+            raise PackError(*error.args) from error
 
     def use(self, pack: Pack) -> None:
         with self._one_change:
