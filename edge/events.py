@@ -22,12 +22,19 @@ def _worth(event: Event) -> int:
     return event["type"] in RESULTS
 
 
+def aged(event: Event, age_s: float) -> Event:
+    """`event` as it stands `age_s` later. A command's lease is shorter by that time, and nothing else changes."""
+    if event["type"] != "command":
+        return event
+    return {**event, "valid_for_s": max(round(event["valid_for_s"] - age_s, 3), 0.0)}
+
+
 def after_waiting(event: Event, waited_s: float) -> Event | None:
     """A lease runs while it waits for its reader. One that has run out must move nothing."""
     if event["type"] != "command" or event["phase"] == "end":
         return event
-    left_s = max(round(event["valid_for_s"] - waited_s, 3), 0.0)
-    return {**event, "valid_for_s": left_s} if left_s or (event["name"], event["phase"]) == (STOP, "start") else None
+    left = aged(event, waited_s)
+    return left if left["valid_for_s"] or (event["name"], event["phase"]) == (STOP, "start") else None
 
 
 class Outbox:

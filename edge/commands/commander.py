@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from signloop.edge.commands.gate import RELEASE_S, CommandGate, Said, Shown
 from signloop.edge.commands.slowness import Slowness
 from signloop.edge.errors import InputError
+from signloop.edge.events import aged
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Pack
 from signloop.edge.recogniser import Recogniser, Result, Watcher
@@ -39,10 +40,7 @@ class Commander:
         if self._watchers:
             events += self._slowness.note(is_read and t - self._last_t >= 0.95 * RELEASE_S)
         self._last_t = t
-        for event in events:
-            if event["type"] == "command":
-                event["valid_for_s"] = max(round(event["valid_for_s"] - age_s, 3), 0.0)
-        return events
+        return [aged(event, age_s) for event in events]
 
     def wait(self, t: float) -> list[Result]:
         return self._gate.wait(t)

@@ -6,7 +6,7 @@ import time
 from collections import deque
 
 from signloop.edge.commands.gate import LEASE_S
-from signloop.edge.events import STOP, Event
+from signloop.edge.events import STOP, Event, aged
 from signloop.edge.fleet.link import ANSWER_S, Link, Request
 
 MOST_WAITING = 256
@@ -51,10 +51,9 @@ def _send(link: Link, event: Event, added_at: float, way_s: float) -> bool:
     left_s = (_life_s(event) if is_command else NEWS_S) - waited_s
     if left_s <= way_s:
         return False
-    event = event | {"at": round(now - waited_s, 3)}
+    event = aged(event, waited_s) | {"at": round(now - waited_s, 3)}
     if is_command:
-        valid_for_s = max(round(event["valid_for_s"] - waited_s, 3), 0.0)
-        event |= {"valid_for_s": valid_for_s, "expires_at": round(now + left_s, 3)}
+        event["expires_at"] = round(now + left_s, 3)
     link.send("command" if is_command else "event", json.dumps(event).encode(), math.ceil(left_s))
     return True
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from signloop.edge.commands.slowness import FAST_AGAIN, TOO_SLOW
 from signloop.edge.device.tuning import NOT_APPLIED
-from signloop.edge.events import Event
+from signloop.edge.events import Event, aged
 from signloop.edge.kiosk.presence import SILENT_S, Presence
 from signloop.edge.loop import TICK_STAGE
 from signloop.edge.sources import Frame, Stream
@@ -57,7 +57,7 @@ class Health:
         self._due: tuple[Stream | None, int] = (None, 0)
         self._problems: dict[tuple[str, str], str] = {}
         self._statuses: deque[tuple[float, str, str]] = deque(maxlen=_RECENT_STATUSES)
-        self._command: tuple[str, float] = ("", 0.0)
+        self._command: tuple[Event, float] | None = None
 
     @property
     def budget_s(self) -> float:
@@ -67,8 +67,11 @@ class Health:
     @property
     def command(self) -> str | None:
         """Its lease is honoured here too."""
-        name, until = self._command
-        return name if time.monotonic() < until else None
+        if self._command is None:
+            return None
+        event, heard_at = self._command
+        is_running = event["phase"] != "end" and aged(event, time.monotonic() - heard_at)["valid_for_s"] > 0
+        return event["name"] if is_running else None
 
     @property
     def is_strained(self) -> bool:
@@ -96,7 +99,7 @@ class Health:
     def hear(self, event: Event) -> None:
         self.events[event["type"]] += 1
         if event["type"] == "command":
-            self._command = event["name"], time.monotonic() + event["valid_for_s"] * (event["phase"] != "end")
+            self._command = event, time.monotonic()
             if event["phase"] == "start":
                 self._statuses.append((time.monotonic(), "command", event["name"]))
         elif event["type"] == "status" and event["state"] not in ("heartbeat", CHOSEN):
