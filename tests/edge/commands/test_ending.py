@@ -8,7 +8,7 @@ import pytest
 from hands import showing
 from profiles import profile_of
 
-from signloop.edge import run, searching
+from signloop.edge import searching
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.loop import Monitors
 from signloop.edge.running import Choices, start
@@ -48,21 +48,25 @@ def test_the_end_does_not_wait_for_a_search(tmp_path, monkeypatch, cause):
     assert happened[happened.index("wait") - 2 :][:3] == ["hold", "end", "wait"]
 
 
-def test_the_end_does_not_wait_for_a_camera_to_be_released(tmp_path):
-    film, stop, started, ended = filmed([(showing("peace"), 3000)]), *(threading.Event() for _ in range(3))
+def test_the_end_does_not_wait_for_a_stuck_camera_to_be_released(tmp_path, monkeypatch):
+    monkeypatch.setattr("signloop.edge.pacing.MonotonicClock.now", lambda _: 0.0)
+    film, ticked, in_time = filmed([(showing("peace"), 8)]), threading.Semaphore(0), []
+    stop, ended = threading.Event(), threading.Event()
 
     def frames():
         for frame in film.frames:
-            if started.wait(1 / 30):
-                break
             yield frame
-        # The loop is waiting for a frame by now.
-        ended.wait(0.08)
-        stop.set()
-        in_time.append(ended.wait(2))
+            ticked.acquire(timeout=60)
+        in_time.append(ended.wait(2.5))
 
-    camera, in_time = replace(film, frames=frames(), is_live=True, is_camera=True), []
-    for event in run("gestures", camera, profile=profile_of(tmp_path, RULES), stop=stop):
-        if event["type"] == "command":
-            (ended if event["phase"] == "end" and started.is_set() else started).set()
+    def on_tick(stream, frame, results):
+        if frame.index == 7:
+            stop.set()
+        ticked.release()
+
+    camera = replace(film, frames=frames(), is_live=True, is_camera=True)
+    profile = open_profile(profile_of(tmp_path, RULES))
+    for event in start("gestures", camera, profile, Choices(), stop, monitors=Monitors(on_tick=on_tick)):
+        if event.get("phase") == "end" and stop.is_set():
+            ended.set()
     assert in_time == [True]
