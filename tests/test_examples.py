@@ -37,8 +37,13 @@ def test_the_rover_obeys_a_run_and_halts_by_itself_when_that_hangs(tmp_path):
     profile = profile_of(tmp_path, '[commands.gestures]\npeace = "forward"')
     *_, hold, end, _ = run("gestures", filmed([(showing("peace"), 15)]), profile=profile)
     with rover(tmp_path) as (send, printed):
-        until(lambda: "forward\n" in printed() or not send(hold))
-        assert float(until(lambda: re.search(r"halted at (\S+), 0.00 m.*the lease ran out\n$", printed()))[1]) >= 0
+        # A refusal shows that it has started, so the next lease is all its own.
+        send(hold | {"expires_at": 0})
+        until(printed)
+        send(hold)
+        halted = until(lambda: re.search(r"halted at (\S+), 0.00 m.*the lease ran out\n$", printed()))
+        # One lease is 0.3 s at 0.5 m/s.
+        assert 0 < float(halted[1]) <= 0.15
         for halting in end, hold | {"name": "stop"}, "garbled":
             before = printed().count("told to")
             until(lambda: printed().count("told to") > before or not (send(hold) and send(halting)))  # noqa: B023

@@ -1,5 +1,6 @@
 """From pictures to commands, through the loop."""
 
+import itertools
 import threading
 import time
 from dataclasses import replace
@@ -12,6 +13,7 @@ from profiles import profile_of
 from signloop.edge import InputError, run
 from signloop.edge.commands.slowness import Slowness
 from signloop.edge.events import MAX_WAITING_EVENTS, Outbox
+from signloop.edge.pacing import MonotonicClock
 from signloop.edge.sources import Notice
 from signloop.simulation.hands.video import filmed
 
@@ -71,30 +73,32 @@ def test_the_threshold_can_be_given_to_run_and_too_few_frames_are_said(rover):
     assert heard == ["too_slow", "fast_again"]
 
 
-@pytest.mark.parametrize("fault", ["hangs", "fails"])
-def test_a_camera_that_stops_ends_the_command_with_no_further_frame(rover, fault):
-    stream, ended, stop = going((showing("peace"), 3000)), threading.Event(), threading.Event()
-    started = threading.Event()
+@pytest.mark.parametrize(("fault", "least_s", "most_s"), [("hangs", 0.199, 0.3), ("fails", 0, 0)])
+def test_a_camera_that_stops_ends_the_command_within_its_lease(rover, monkeypatch, fault, least_s, most_s):
+    stream, was_read, is_silent, ended = going(), threading.Semaphore(0), threading.Event(), threading.Event()
+    # The clock moves only in the silence, by the 0.05 s of each wait, so a busy machine changes nothing.
+    waits = itertools.count(1)
+    monkeypatch.setattr(MonotonicClock, "now", lambda _: 0.05 * next(waits) if is_silent.is_set() else 0.0)
 
     def frames():
         for frame in stream.frames:
-            if started.wait(1 / 30):
-                break
             yield frame
+            was_read.acquire(timeout=60)
         if fault == "fails":
             yield Notice("camera_lost", "unplugged")
-        ended.wait(20)
+        else:
+            is_silent.set()
+        in_time.append(ended.wait(20))
 
-    camera = replace(stream, frames=frames(), is_live=True, is_camera=True)
-    for event in run("gestures", camera, profile=rover, stop=stop):
-        if event.get("phase") == "start":
-            started.set()
-            began = time.monotonic()
+    camera, in_time, ends = replace(stream, frames=frames(), is_live=True, is_camera=True), [], []
+    for event in run("gestures", camera, profile=rover, frames=True):
+        if event["type"] == "hands":
+            was_read.release()
         elif event.get("phase") == "end":
-            # Well before the source's own end, which would end it too.
-            assert time.monotonic() - began < 10
+            ends.append(round(event["t"] - round(59 / 30, 4), 3))
             ended.set()
-    assert ended.is_set()
+    assert (len(ends), in_time) == (1, [True])
+    assert least_s <= ends[0] <= most_s
 
 
 def test_a_sentence_is_a_command_where_no_arming_is_asked_for(tmp_path):
