@@ -7,12 +7,15 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+import cv2
 import libk4a
 import numpy as np
 import pytest
+from hands import showing
 from helpers import of_type, said, signed
 from kinect_files import factory_json, jpeg
 from profiles import profile_of, states
@@ -331,3 +334,21 @@ def test_an_idle_kinect_is_read_slowly_until_someone_comes(kinect, tmp_path, rec
 
 def test_a_capture_that_repeats_a_timestamp_is_passed_over(kinect):
     assert [number(frame) for frame in kinect.take(2, "FSSF")] == [1, 4]
+
+
+@pytest.mark.parametrize(
+    "absent_for",
+    [0, pytest.param(2, marks=pytest.mark.xfail(strict=True, raises=AssertionError, reason="It has no rig."))],
+)
+def test_a_kinect_places_hands_in_metres_also_if_it_is_plugged_in_late(kinect, tmp_path, monkeypatch, absent_for):
+    # The stand-in has one colour image.
+    monkeypatch.setattr(camera, "FROZEN_S", 600)
+    kinect.plug_in("nfov-binned")
+    image = showing("palm", (640, 360), 120, np.full((720, 1280, 3), (120, 110, 90), np.uint8))
+    content = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
+    kinect.set(jpeg=content, jpeg_size=len(content), absent_for=absent_for)
+    profile = profile_of(tmp_path, '[camera]\nwait = true\nkinect_library = "."\ndepth_mode = "nfov-binned"')
+    with closing(run("pose", "kinect", profile=profile)) as events:
+        (hand,) = next(event["hands"] for event in events if event["type"] == "hands")
+    assert hand["position"] is not None
+    assert hand["position"][2] == pytest.approx(1, abs=0.15)
