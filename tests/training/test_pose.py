@@ -27,7 +27,9 @@ def coco(folder, split, seeds, label):
         cv2.imwrite(str(folder / f"{seed}.png"), render.over(WALL[:192, :192]))
         images.append({"id": seed, "file_name": f"{seed}.png", "width": 192, "height": 192})
         outline = cv2.findContours(render.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]
-        keypoints = np.column_stack([render.landmarks, np.full(21, 2)]).ravel().tolist()
+        # These labels lie nearer the hand's middle than the starter pack's, so only training can learn them.
+        landmarks = render.landmarks + 0.25 * (render.landmarks.mean(axis=0) - render.landmarks)
+        keypoints = np.column_stack([landmarks, np.full(21, 2)]).ravel().tolist()
         annotations.append({"image_id": seed, label: keypoints if label == "keypoints" else [outline.ravel().tolist()]})
     (folder / f"{split}.json").write_text(json.dumps({"images": images, "annotations": annotations}))
     return folder
@@ -41,6 +43,7 @@ def test_one_run_mixes_landmarks_masks_and_model_labelled_photos(tmp_path):
     report = evaluate(pack, flat, plot=tmp_path / "pck.png")
     assert (report["hands"], report["auc_3d"], pack.manifest.training.data) == (4, None, "flat, masks, photos")
     assert report["pck"] >= 0.85
+    assert report["error_share"] < 0.93 * evaluate("pose", flat)["error_share"]
     assert pack.manifest.networks["landmarker"].weights != load_pack("pose").manifest.networks["landmarker"].weights
     assert cv2.imread(str(tmp_path / "pck.png")).shape[1] >= 500
 
