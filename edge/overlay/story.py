@@ -7,7 +7,7 @@ import numpy as np
 
 from signloop.edge.events import Event
 from signloop.edge.formats.clip import Clip
-from signloop.edge.signs.recogniser import BREAK_S
+from signloop.edge.recogniser import BREAK_S
 from signloop.edge.signs.tracks import LAG_STEPS, STEP_HZ, PoseLayout, TrackCleaner
 
 SHOWN_S = 8.0

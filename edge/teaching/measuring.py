@@ -8,8 +8,7 @@ from signloop.calibration.signer import has_moved, leading_side, resting_places,
 from signloop.edge.errors import InputError
 from signloop.edge.formats.clip import Clip, Contents
 from signloop.edge.formats.signer import BODY_LENGTHS_M, SignerCalibration
-from signloop.edge.recogniser import Result
-from signloop.edge.signs.recogniser import BREAK_S
+from signloop.edge.recogniser import BREAK_S, Result
 from signloop.edge.signs.tracks import STEP_HZ, PoseLayout, TrackCleaner
 from signloop.edge.teaching.takes import cue
 
