@@ -11,9 +11,9 @@ import numpy as np
 from benchmarks.packs import trained
 from signloop.edge import Clip, load_clip, load_pack, run
 from signloop.edge.formats.dataset import load_dataset
-from signloop.edge.signs.cutters import CUTTERS
-from signloop.edge.signs.loading import load_recogniser
-from signloop.edge.signs.recogniser import SignRecogniser
+from signloop.edge.recognisers.signs.loading import load_recogniser
+from signloop.edge.recognisers.signs.recogniser import SignRecogniser
+from signloop.edge.recognisers.signs.segmenters import SEGMENTERS
 from signloop.simulation.corpus import random_sentence
 from signloop.simulation.signer import Signer, perform
 
@@ -28,7 +28,7 @@ def word_boundaries(dataset: Path, cutter: str) -> None:
     for entry in load_dataset(dataset).split("test"):
         clip = load_clip(entry.path)
         cuts: list[float] = []
-        recogniser.on_cuts = cuts.extend
+        recogniser.on_boundaries = cuts.extend
         recogniser.read(clip)
         frames = np.interp(cuts, clip.t, np.arange(len(clip.t))).round()
         spans = entry.spans or ()
@@ -109,7 +109,7 @@ def real_delays(dataset: Path) -> None:
 
 if __name__ == "__main__":
     data = Path(sys.argv[1])
-    for name in CUTTERS:
+    for name in SEGMENTERS:
         word_boundaries(data / "boston104", name)
     utterances(data / "chalearn_streams")
     simulated_delays()

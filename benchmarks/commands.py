@@ -12,7 +12,7 @@ from benchmarks.accuracy import main
 from benchmarks.gestures import split
 from benchmarks.packs import OUT, trained
 from signloop.edge import Pack, load_pack, run
-from signloop.edge.events import Event
+from signloop.edge.core.events import Event
 from signloop.edge.sources.image import read_colour
 from signloop.firmware_config.profile import load_profile
 from signloop.simulation.hands.meshes import load_rig
@@ -38,10 +38,10 @@ def photos(dataset: Path, has_gesture: bool) -> list[tuple[str, np.ndarray]]:
     return [(entry.label, _fitted(read_colour(entry.path))) for entry in chosen]
 
 
-def _fitted(picture: np.ndarray) -> np.ndarray:
+def _fitted(image: np.ndarray) -> np.ndarray:
     height = _SIZE[1]
-    picture = cv2.resize(picture, (min(round(picture.shape[1] * height / picture.shape[0]), _SIZE[0]), height))
-    return np.pad(picture, ((0, 0), (0, _SIZE[0] - picture.shape[1]), (0, 0)), "edge")
+    image = cv2.resize(image, (min(round(image.shape[1] * height / image.shape[0]), _SIZE[0]), height))
+    return np.pad(image, ((0, 0), (0, _SIZE[0] - image.shape[1]), (0, 0)), "edge")
 
 
 def _held(
@@ -78,8 +78,8 @@ def held(data: Path) -> None:
 
 def nothing_meant(data: Path, seconds: int) -> Iterator[Shot]:
     """Scenes of 3 s, in turn: no hand, an idle hand, and no hand with three single frames of a gesture."""
-    rng, scenes = np.random.default_rng(0), [picture for _, picture in photos(data / "nus2", False)]
-    blips = [picture for _, picture in photos(data / "hagrid_crops", True)]
+    rng, scenes = np.random.default_rng(0), [image for _, image in photos(data / "nus2", False)]
+    blips = [image for _, image in photos(data / "hagrid_crops", True)]
     idle = (hand for label, hand in varied_hands([load_rig(data / "meshes")], rng, {"idle": IDLE}) if label == "idle")
     for _ in range(seconds // 9):
         empty = scenes[rng.integers(len(scenes))]

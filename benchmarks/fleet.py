@@ -22,7 +22,7 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 from signloop.edge.commands.gate import LEASE_S
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.fleet.publisher import publishing
+from signloop.edge.sinks.mqtt.publisher import publishing
 from tests.brokers import Mosquitto, Subscriber, until
 
 DEVICES, PEERS = 100, 5
@@ -48,7 +48,7 @@ def subscribing(topic: str, client: Client) -> None:
 def devices(profiles: list[Path], port: int) -> None:
     logging.getLogger("signloop").setLevel(logging.ERROR)
     with ExitStack() as held:
-        puts = [held.enter_context(publishing(open_profile(one).mqtt, lambda notice: None)).put for one in profiles]
+        puts = [held.enter_context(publishing(open_profile(one).mqtt, lambda status: None)).put for one in profiles]
         for number in range(PEERS):
             client = Client(CallbackAPIVersion.VERSION2)
             client.connect("127.0.0.1", port)

@@ -39,9 +39,9 @@ def time_frames() -> None:
     print(f"undistort 640x576 depth: {cpu_ms(lambda: rig.depth.undistort_depth(depth), 300):.2f} ms")
     print(f"register it to 1280x720 colour: {cpu_ms(lambda: rig.register(depth), 20):.1f} ms")
     with tempfile.TemporaryDirectory() as folder:
-        times_us, picture = range(0, _FRAMES * 33_333, 33_333), kinect_files.jpeg(90)
-        depths, pictures = ([(us, content) for us in times_us] for content in (depth, picture))
-        path = kinect_files.write_recording(Path(folder) / "take.mkv", depths, pictures, "nfov")
+        times_us, image = range(0, _FRAMES * 33_333, 33_333), kinect_files.jpeg(90)
+        depths, images = ([(us, content) for us in times_us] for content in (depth, image))
+        path = kinect_files.write_recording(Path(folder) / "take.mkv", depths, images, "nfov")
         for colour in (False, True):
             stream = next(open_source(path, settings=SourceSettings(colour=colour)))
             print(f"read a recording's {stream.contents}: {cpu_ms(stream.frames.__next__, _FRAMES - 1):.2f} ms a frame")

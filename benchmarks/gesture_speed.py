@@ -13,22 +13,22 @@ import numpy as np
 from benchmarks.gestures import pasted, split
 from benchmarks.packs import OUT
 from signloop.edge import Pack, run
-from signloop.edge.gestures.selective_search import selective_search
+from signloop.edge.perception.engines.selective_search import selective_search
 from signloop.edge.sources import Stream
 from signloop.edge.sources.image import read_colour
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.video import filmed
 
 
-def peer(job: str, pictures: Sequence[np.ndarray]) -> tuple[list[np.ndarray], float]:
-    """What it found in each picture, and its CPU milliseconds for one."""
+def peer(job: str, images: Sequence[np.ndarray]) -> tuple[list[np.ndarray], float]:
+    """What it found in each image, and its CPU milliseconds for one."""
     files = (OUT / "peer-input.npz", OUT / "peer-output.npz")
-    np.savez(files[0], *pictures)
+    np.savez(files[0], *images)
     subprocess.run(
         [sys.argv[2], Path(__file__).with_name("hand_peers.py"), job, *files], check=True, capture_output=True
     )
     with np.load(files[1]) as stored:
-        return [stored[f"arr_{number}"] for number in range(len(pictures))], float(stored["cpu_ms"])
+        return [stored[f"arr_{number}"] for number in range(len(images))], float(stored["cpu_ms"])
 
 
 def one_hand(data: Path) -> Stream:
@@ -48,12 +48,12 @@ def tracking(data: Path, packs: Sequence[Pack | str] = ("gestures",), job: str =
 
 
 def search(data: Path) -> None:
-    pictures, entries = zip(*pasted(data, split(data / "nus2", "test")[::5]), strict=True)
-    peers, theirs_ms = peer("search", pictures)
-    selective_search(pictures[0])
+    images, entries = zip(*pasted(data, split(data / "nus2", "test")[::5]), strict=True)
+    peers, theirs_ms = peer("search", images)
+    selective_search(images[0])
     began = time.process_time()
-    ours = [selective_search(picture) for picture in pictures]
-    ours_ms = 1e3 * (time.process_time() - began) / len(pictures)
+    ours = [selective_search(image) for image in images]
+    ours_ms = 1e3 * (time.process_time() - began) / len(images)
     for name, ms, proposals in (("OpenCV, fast", theirs_ms, peers), ("Signloop", ours_ms, ours)):
         recall = np.mean([overlaps(np.array(e.box), p).max() >= 0.5 for e, p in zip(entries, proposals, strict=True)])
         boxes = np.mean([len(one) for one in proposals])

@@ -14,9 +14,9 @@ from benchmarks.packs import OUT, relisted_images, trained
 from signloop.edge import load_pack
 from signloop.edge.backends import load_networks
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
-from signloop.edge.gestures.reader import FOUND, read_still
-from signloop.edge.gestures.recogniser import load_gesture_recogniser
-from signloop.edge.gestures.ss_roi import SsRoiReader, describe, slopes
+from signloop.edge.perception.engines.ss_roi import SsRoiReader, describe, slopes
+from signloop.edge.perception.reader import FOUND, read_still
+from signloop.edge.recognisers.gestures import load_gesture_recogniser
 from signloop.edge.sources.image import read_colour
 from signloop.kernels.boxes import overlaps
 from signloop.kernels.phog import orientation_sums, phog
@@ -46,12 +46,12 @@ def split(dataset: Path, name: str) -> list[ImageEntry]:
     return [entry for entry in load_image_set(dataset) if entry.split == name]
 
 
-def written(name: str, pictures: Iterable[tuple[np.ndarray, ImageEntry]]) -> Path:
+def written(name: str, images: Iterable[tuple[np.ndarray, ImageEntry]]) -> Path:
     folder, entries = OUT / "data" / name, []
     folder.mkdir(parents=True, exist_ok=True)
-    for number, (picture, entry) in enumerate(pictures):
+    for number, (image, entry) in enumerate(images):
         entries.append(replace(entry, path=folder / f"{number}.png", split="test"))
-        cv2.imwrite(str(entries[-1].path), picture)
+        cv2.imwrite(str(entries[-1].path), image)
     return relisted_images(name, entries)
 
 
@@ -79,9 +79,9 @@ def nus(data: Path) -> None:
     pack, rng = trained(data / "nus2", kind="gestures"), np.random.default_rng(0)
     show("nus2", evaluate(pack, data / "nus2"))
     changes: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-        "grey": lambda picture: cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY),
-        "dark": lambda picture: (picture / 4 + rng.normal(0.5, 3, picture.shape)).clip(0, 255).astype(np.uint8),
-        "mirrored": lambda picture: cv2.flip(picture, 1),
+        "grey": lambda image: cv2.cvtColor(image, cv2.COLOR_BGR2GRAY),
+        "dark": lambda image: (image / 4 + rng.normal(0.5, 3, image.shape)).clip(0, 255).astype(np.uint8),
+        "mirrored": lambda image: cv2.flip(image, 1),
     }
     for name, change in changes.items():
         photos = ((change(read_colour(e.path)), replace(e, box=None)) for e in split(data / "nus2", "test"))
@@ -113,9 +113,9 @@ def lenet(data: Path) -> None:
     show("lis_letters, LeNet", evaluate(trained(dataset, "--method", "ss-roi", kind="gestures"), dataset))
 
 
-def hog(picture: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+def hog(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """Every pixel's slope, on 4x4 cells with no pyramid."""
-    dx, dy = slopes(picture)
+    dx, dy = slopes(image)
     return np.ascontiguousarray(phog(orientation_sums(dx, dy, np.ones(dx.shape, np.uint8)), boxes)[:, 45:])
 
 
@@ -131,7 +131,7 @@ def ssroi(data: Path) -> None:
     scenes = [scene(photo, [one for one in photos if not one.labels], rng) for photo in photos[::4]]
     for name, descriptor in (("PHOG", describe), ("plain HOG", hog)):
         reader = SsRoiReader(load_networks(pack)["namer"], fit_svm(scenes, rng, descriptor), descriptor)
-        firsts = [(read_still(reader, picture)[:1], np.array([entry.box])) for picture, entry in tests[::3]]
+        firsts = [(read_still(reader, image)[:1], np.array([entry.box])) for image, entry in tests[::3]]
         found = [any(s.presence >= FOUND and overlaps(s.box, truth)[0] >= 0.5 for s in seen) for seen, truth in firsts]
         print(
             f"  {name}, from a quarter of the photos, on a third of the tests: found {np.mean(found):.1%}", flush=True
@@ -154,13 +154,11 @@ def starter(data: Path) -> None:
     suits = (
         one for one in varied_hands([load_rig(data / "meshes")], rng, look=UNSEEN_SUIT, size=256) if one[0] != "none"
     )
-    pictures = (
+    images = (
         (with_hand(background(rng, 240, 320), hand, rng.uniform(80, (240, 160)), rng.uniform(70, 150)), label)
         for label, hand in islice(suits, 320)
     )
-    dataset = written(
-        "suit", ((picture, ImageEntry("", Path(), "", label, "test", None)) for picture, label in pictures)
-    )
+    dataset = written("suit", ((image, ImageEntry("", Path(), "", label, "test", None)) for image, label in images))
     show("renders of an unseen suit glove", evaluate("gestures", dataset))
 
 

@@ -8,14 +8,14 @@ import mediapipe
 
 cpu_s = frames = found = 0
 for path in sys.argv[1:]:
-    video, pictures = cv2.VideoCapture(path), []
+    video, images = cv2.VideoCapture(path), []
     while (read := video.read())[0]:
         height, width = read[1].shape[:2]
         margin = max(width - height * 4 // 3, 0) // 2
-        pictures.append(cv2.cvtColor(cv2.resize(read[1][:, margin : width - margin], (640, 480)), cv2.COLOR_BGR2RGB))
+        images.append(cv2.cvtColor(cv2.resize(read[1][:, margin : width - margin], (640, 480)), cv2.COLOR_BGR2RGB))
     with mediapipe.solutions.holistic.Holistic() as holistic:
-        holistic.process(pictures[0])
+        holistic.process(images[0])
         began = time.process_time()
-        found += sum(holistic.process(picture).pose_landmarks is not None for picture in pictures[1:])
-        cpu_s, frames = cpu_s + time.process_time() - began, frames + len(pictures) - 1
+        found += sum(holistic.process(image).pose_landmarks is not None for image in images[1:])
+        cpu_s, frames = cpu_s + time.process_time() - began, frames + len(images) - 1
 print(1e3 * cpu_s / frames, found / frames)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from signloop.edge.signs.beam import PER_STATE, WIDTH
+from signloop.edge.recognisers.signs.beam import PER_STATE, WIDTH
 from signloop.kernels import alignment, filters, search, trajectory, transitions
 from tests import references
 

@@ -24,9 +24,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from signloop.edge.choices import Choices
 from signloop.edge.device.tuning import open_profile, prioritised
 from signloop.edge.kiosk.serving import for_stdout, open_kiosk
+from signloop.edge.runtime.options import RunOptions
 from signloop.edge.sources import Stream, clip_stream
 from signloop.simulation.corpus import demo_stream
 
@@ -105,15 +105,15 @@ def wait_until(condition: Callable[[], bool]) -> None:
 def measure(seconds: float, priority: int) -> None:
     profile, stop, stream = open_profile(None), threading.Event(), depth_stream(seconds)
     profile = profile.model_copy(update={"cpu": profile.cpu.model_copy(update={"realtime_priority": priority})})
-    choices = Choices(realtime=True, frames=True)
+    run_options = RunOptions(realtime=True, frames=True)
     with ProcessPoolExecutor(3, multiprocessing.get_context("spawn")) as pool, TemporaryDirectory() as folder:
-        with open_kiosk("127.0.0.1:0", ["motions"], profile, choices, Path(folder), stop) as kiosk:
-            desk = kiosk.desk
+        with open_kiosk("127.0.0.1:0", ["motions"], profile, run_options, Path(folder), stop) as kiosk:
+            state = kiosk.state
             others = [pool.submit(page, kiosk.url), pool.submit(clients, int(kiosk.url.rpartition(":")[2]))]
             # The timer's process must also have started before the loop does.
             pool.submit(time.sleep, 0).result()
             wait_until(
-                lambda: (len(desk.screens), len(desk.listeners)) == (1, _CLIENTS) or any(o.done() for o in others)
+                lambda: (len(state.screens), len(state.listeners)) == (1, _CLIENTS) or any(o.done() for o in others)
             )
             events = for_stdout(kiosk.start(stream), profile, stop)
             gc.freeze()
@@ -127,7 +127,7 @@ def measure(seconds: float, priority: int) -> None:
             f"loop: {event['deadline_misses']} late and {event['dropped']} dropped of {due}, {1 - missed / due:.3%} met"
         )
         print(f"tick p50 {latency['p50']:.1f} ms, p99 {latency['p99']:.1f} ms, worst {latency['max']:.1f} ms")
-        print(f"CPU {event['cpu_ms_per_frame']:.1f} ms a frame; {desk.picture.drawn / seconds:.1f} pictures a second")
+        print(f"CPU {event['cpu_ms_per_frame']:.1f} ms a frame; {state.image.drawn / seconds:.1f} pictures a second")
         print(*(other.result() for other in others), sep="\n")
     print(f"priority {priority}; load average {os.getloadavg()[1]:.1f} on {os.cpu_count()} cores")
 

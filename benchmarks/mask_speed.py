@@ -9,18 +9,18 @@ import cv2
 from benchmarks.gesture_speed import peer, tracking
 from benchmarks.gestures import split
 from signloop.edge import load_pack
-from signloop.edge.masks.loading import load_finder
+from signloop.edge.perception.mask_loading import load_detector
 from signloop.edge.sources.image import read_colour
 
 if __name__ == "__main__":
     data = Path(sys.argv[1])
-    pictures = [cv2.resize(read_colour(entry.path), (640, 480)) for entry in split(data / "nus2", "test")[:400:4]]
-    _, theirs_ms = peer("stills", pictures)
-    finder = load_finder(load_pack("masks"))
-    finder.find(pictures[0], least_presence=0)
+    images = [cv2.resize(read_colour(entry.path), (640, 480)) for entry in split(data / "nus2", "test")[:400:4]]
+    _, theirs_ms = peer("stills", images)
+    detector = load_detector(load_pack("masks"))
+    detector.find(images[0], least_presence=0)
     began = time.process_time()
-    outlines = [hand.polygons(480, 640) for picture in pictures for hand in finder.find(picture)]
-    ours_ms = 1e3 * (time.process_time() - began) / len(pictures)
+    outlines = [hand.polygons(480, 640) for image in images for hand in detector.find(image)]
+    ours_ms = 1e3 * (time.process_time() - began) / len(images)
     print(f"Stills: {ours_ms:.1f} ms of CPU, {ours_ms / theirs_ms:.2f} of MediaPipe Hands' {theirs_ms:.1f}")
-    print(f"{len(outlines)} hands in {len(pictures)} pictures")
+    print(f"{len(outlines)} hands in {len(images)} pictures")
     tracking(data, ["masks"], "two-hands")

@@ -13,11 +13,11 @@ from benchmarks.pose import report
 from benchmarks.pose_peer import IMPORTED
 from signloop.edge import Pack, load_pack
 from signloop.edge.backends import onnx
-from signloop.edge.masks.finder import MaskFinder
-from signloop.edge.masks.loading import finder_of, load_finder
-from signloop.edge.pose.landmarker import read_still
-from signloop.edge.pose.loading import load_landmarker
-from signloop.edge.pose.regions import box_of
+from signloop.edge.perception.engines.mask_rcnn import MaskDetector
+from signloop.edge.perception.landmarker import read_still
+from signloop.edge.perception.mask_loading import detector_of, load_detector
+from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.edge.perception.regions import box_of
 from signloop.edge.sources import SourceSettings, open_source
 from signloop.export.onnx import to_onnx
 from signloop.export.rebuilding import rebuild_networks
@@ -49,9 +49,9 @@ _SCENE_PX, _HAND_PX, _UPDATES, _SEEDS = 96, (24, 80), 350, 3
 def _on_each_backend(title: str, pack: Pack, dataset: Path) -> None:
     for backend in ("litert", "onnx"):
         report(title, evaluate(pack, dataset, backend=backend))
-    pictures, modules = load_mask_set(dataset).split("test"), {n: m for n, (m, _) in rebuild_networks(pack).items()}
-    found = predictions(finder_of(pack.manifest, as_networks(modules)), pack.labels, pictures)
-    report(f"{title}, PyTorch", scores(pictures, found, pack.labels))
+    images, modules = load_mask_set(dataset).split("test"), {n: m for n, (m, _) in rebuild_networks(pack).items()}
+    found = predictions(detector_of(pack.manifest, as_networks(modules)), pack.labels, images)
+    report(f"{title}, PyTorch", scores(images, found, pack.labels))
 
 
 def starter(data: Path) -> None:
@@ -60,12 +60,12 @@ def starter(data: Path) -> None:
 
 def videos(data: Path, pack: str = "masks") -> None:
     """People who stand back. The truth is what MediaPipe's models find, which benchmarks.pose_peer imports."""
-    finder, landmarker = load_finder(load_pack(pack)), load_landmarker(load_pack(IMPORTED))
+    detector, landmarker = load_detector(load_pack(pack)), load_landmarker(load_pack(IMPORTED))
     for path in sorted(data.glob("videos/*.mkv")):
         counts = np.zeros(4, int)
         for frame in list(next(open_source(path, settings=SourceSettings(colour=True))).frames)[::4]:
             theirs = [box_of(hand.landmarks) for hand in read_still(landmarker, frame.colour)]
-            ours = np.reshape([hand.box for hand in finder.find(frame.colour)], (-1, 4))
+            ours = np.reshape([hand.box for hand in detector.find(frame.colour)], (-1, 4))
             fits = np.reshape([overlaps(box, ours) >= 0.3 for box in theirs], (len(theirs), len(ours)))
             counts += fits.any(axis=1).sum(), len(theirs), (~fits.any(axis=0)).sum(), 1
         print("{}: {} of {} hands found, and {} others, in {} frames".format(path.stem, *counts), flush=True)
@@ -85,14 +85,14 @@ def larger(data: Path) -> None:
 
 
 def _test_scenes(hands: list[Sample], count: int) -> list[Annotated]:
-    rng, pictures = np.random.default_rng(1), []
+    rng, images = np.random.default_rng(1), []
     scenes = Scenes([Pool(hands, 1)], _SCENE_PX, _HAND_PX, rng)
     for number in range(count):
-        picture, own = scenes.scene(rng)
+        image, own = scenes.scene(rng)
         outlines = [Outline(_LABELS[one.label], encoded(one.mask > 127), is_crowd=one.label < 0) for one in own]
-        content = cv2.imencode(".png", picture)[1].tobytes
-        pictures.append(Annotated(Path(), "render", content, picture.shape[:2], tuple(outlines), "test", number))
-    return pictures
+        content = cv2.imencode(".png", image)[1].tobytes
+        images.append(Annotated(Path(), "render", content, image.shape[:2], tuple(outlines), "test", number))
+    return images
 
 
 def ablation(data: Path) -> None:
@@ -101,7 +101,7 @@ def ablation(data: Path) -> None:
     with open_trainer(0, "cpu", False) as trainer:
         hands = rendered([built_rig(), load_rig(data / "meshes")], 1200, meanings, trainer)
         unseen = rendered([load_rig(data / "meshes/makehuman")], 300, meanings, replace(trainer, seed=1))
-    pictures = _test_scenes(unseen, 250)
+    images = _test_scenes(unseen, 250)
     scenes = Scenes([Pool(hands, 1)], _SCENE_PX, _HAND_PX, np.random.default_rng(0))
     for title, design in _ABLATIONS.items():
         runs = []
@@ -110,10 +110,10 @@ def ablation(data: Path) -> None:
             networks = Networks(design, _LABELS)
             networks.start_from_gestures()
             networks.teach("renders", scenes, _UPDATES, 2e-3, replace(trainer, seed=seed))
-            parts = networks.trained((_SCENE_PX, _SCENE_PX), [pictures[0].picture()], trainer)
+            parts = networks.trained((_SCENE_PX, _SCENE_PX), [images[0].image()], trainer)
             exported = {n: onnx.load(to_onnx(one.module, one.samples[0]), "onnxruntime", 1) for n, one in parts.items()}
-            found = predictions(MaskFinder(exported, (_SCENE_PX, _SCENE_PX)), _LABELS, pictures)
-            runs.append(scores(pictures, found, _LABELS))
+            found = predictions(MaskDetector(exported, (_SCENE_PX, _SCENE_PX)), _LABELS, images)
+            runs.append(scores(images, found, _LABELS))
         for key in ("mask_ap", "mask_ap50", "mask_score_correlation"):
             values = [one[key] for one in runs]
             print(f"{title}: {key} {np.mean(values):.3f}, sd {np.std(values, ddof=1):.3f}, of {values}", flush=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from signloop.edge import Pack, load_pack
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.image_set import ImageEntry
-from signloop.edge.teaching.index_rows import OF_CLIPS, OF_IMAGES
+from signloop.edge.recording.index_rows import OF_CLIPS, OF_IMAGES
 
 # `auto` goes by the clock, and the figures are those of the INT8 files.
 os.environ.setdefault("SIGNLOOP_BACKEND", "litert")

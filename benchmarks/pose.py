@@ -19,11 +19,11 @@ from signloop.edge import load_pack, run
 from signloop.edge.backends import load_networks, onnx
 from signloop.edge.formats.clip import save_clip
 from signloop.edge.formats.dataset import Entry
-from signloop.edge.pose.cascade import CROP_PX, CascadeLandmarker
-from signloop.edge.pose.loading import load_landmarker
-from signloop.edge.pose.regions import WRIST
-from signloop.edge.pose.settings import LOCATOR
-from signloop.edge.pose.tracker import PoseTracker
+from signloop.edge.formats.settings.pose import POSE_DETECTOR
+from signloop.edge.perception.engines.cascade import CROP_PX, CascadeLandmarker
+from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.edge.perception.pose_tracker import PoseTracker
+from signloop.edge.perception.regions import WRIST
 from signloop.edge.sources.image import read_colour
 from signloop.export.onnx import to_onnx
 from signloop.simulation.corpus import random_sentence
@@ -38,7 +38,7 @@ from signloop.training.loop import open_trainer
 from signloop.training.pose.batches import Pool
 from signloop.training.pose.evaluation import scores
 from signloop.training.pose.labels import HandLabel, Labelled
-from signloop.training.pose.teaching import WIDTH, Lesson, Networks, posed_hands, rendered
+from signloop.training.pose.teaching import WIDTH, Networks, TrainingStage, posed_hands, rendered
 
 # Whether there is a mask stage, and whether the 3-D branches are trained apart.
 _ABLATIONS = {
@@ -57,18 +57,18 @@ def report(title: str, found: dict[str, Any]) -> None:
 
 def unseen_renders(data: Path, count: int = 400, seed: int = 1) -> list[Labelled]:
     """MakeHuman's hand, which no training uses, in held-out poses. Half are left hands."""
-    rng, pictures = np.random.default_rng(seed), []
+    rng, images = np.random.default_rng(seed), []
     for number, hand in enumerate(islice(posed_hands([load_rig(data / "meshes/makehuman")], rng, True, 224), count)):
         hand = hand.mirrored() if number % 2 else hand
         label = HandLabel(hand.landmarks, hand.joints - hand.joints[WRIST], not number % 2)
-        pictures.append(Labelled(hand.over(background(rng, 224, 224)), (label,)))
-    return pictures
+        images.append(Labelled(hand.over(background(rng, 224, 224)), (label,)))
+    return images
 
 
 def renders(data: Path) -> None:
-    pictures = unseen_renders(data)
+    images = unseen_renders(data)
     for pack in (load_pack("pose"), load_pack(IMPORTED)):
-        report(f"renders, {pack.name}", scores(load_landmarker(pack), pictures))
+        report(f"renders, {pack.name}", scores(load_landmarker(pack), images))
 
 
 def starter(data: Path) -> None:
@@ -83,16 +83,16 @@ def tuned(data: Path) -> None:
 
 
 def ablation(data: Path) -> None:
-    """Each starts from the gestures pack's layers, and gets 500 updates on 2,000 renders. They share one locator."""
-    pictures, locator = unseen_renders(data, 200), load_networks(load_pack("pose"))[LOCATOR]
+    """Each starts from the gestures pack's layers, and gets 500 updates on 2,000 renders. They share one detector."""
+    images, detector = unseen_renders(data, 200), load_networks(load_pack("pose"))[POSE_DETECTOR]
     with open_trainer(0, "cpu", False) as trainer:
         pools = [Pool(rendered([built_rig(), load_rig(data / "meshes")], 2000, trainer), 1)]
         for title, (mask, lift_apart) in _ABLATIONS.items():
             torch.manual_seed(0)
             networks = Networks(WIDTH, load_pack("gestures"), mask)
-            networks.teach(Lesson(title, pools, 0, 500, 3e-3), trainer, lift_apart)
+            networks.teach(TrainingStage(title, pools, 0, 500, 3e-3), trainer, lift_apart)
             model = to_onnx(networks.cascade, np.zeros((1, CROP_PX, CROP_PX, 3), np.float32))
-            report(title, scores(CascadeLandmarker(locator, onnx.load(model, "onnxruntime", 1)), pictures))
+            report(title, scores(CascadeLandmarker(detector, onnx.load(model, "onnxruntime", 1)), images))
 
 
 def smoothing(data: Path) -> None:
@@ -149,7 +149,7 @@ def signing(data: Path, seed: int = 1) -> None:
     read: dict[str, list[str]] = {"the true landmarks": [], "pose": [], str(IMPORTED): []}
     for _, sentence, signer in performances(seed, 24, 1, data):
         truth.append(" ".join(sentence))
-        stream = filmed((picture, 1) for picture in signer.pictures())
+        stream = filmed((image, 1) for image in signer.images())
         frames = list(stream.frames)
         for number, (name, said) in enumerate(read.items()):
             events = (

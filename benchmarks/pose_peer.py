@@ -13,10 +13,10 @@ from benchmarks.gesture_speed import peer, tracking
 from benchmarks.packs import OUT
 from signloop.edge import Pack, load_pack, run
 from signloop.edge.formats.image_set import load_image_set
-from signloop.edge.pose.importing import import_mediapipe
-from signloop.edge.pose.loading import load_landmarker
-from signloop.edge.pose.regions import size_of
-from signloop.edge.pose.tracker import PoseTracker
+from signloop.edge.perception.importing import import_mediapipe
+from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.edge.perception.pose_tracker import PoseTracker
+from signloop.edge.perception.regions import size_of
 from signloop.edge.sources import SourceSettings, open_source
 from signloop.edge.sources.image import read_colour
 

@@ -11,10 +11,10 @@ from unittest.mock import patch
 import numpy as np
 
 from signloop.edge import Clip, run
+from signloop.edge.core.clip import JOINT_NAMES
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.formats.clip import JOINT_NAMES
-from signloop.edge.loop import Monitors
-from signloop.edge.running import Choices, start
+from signloop.edge.runtime.loop import Hooks
+from signloop.edge.runtime.running import RunOptions, start
 from signloop.simulation.corpus import demo_stream
 from signloop.simulation.hands.video import filmed, gesture_shots
 
@@ -41,8 +41,8 @@ def slowed_stage() -> None:
         if stage == "pack motions" and (time.monotonic() - began) % round_s >= _CALM_S:
             time.sleep(max(3 * _PERIOD_S - seconds, 0))
 
-    monitors = Monitors(on_stage=on_stage, on_tick=lambda _, frame, __: ticks.append((time.monotonic() - began, frame)))
-    for event in start("motions", tracker(), open_profile(None), Choices(True), threading.Event(), None, monitors):
+    hooks = Hooks(on_stage=on_stage, on_tick=lambda _, frame, __: ticks.append((time.monotonic() - began, frame)))
+    for event in start("motions", tracker(), open_profile(None), RunOptions(True), threading.Event(), None, hooks):
         if event.get("state") == "recovered":
             recovered.append((time.monotonic() - began) % round_s)
     steady = [
@@ -62,7 +62,7 @@ def slowed_stage() -> None:
 
 def camera_back() -> None:
     """A webcam, at OpenCV's calls. A real one also needs its own time to start."""
-    pictures = itertools.cycle([frame.colour for frame in filmed(gesture_shots(1)).frames])
+    images = itertools.cycle([frame.colour for frame in filmed(gesture_shots(1)).frames])
     unplugged_at = back_at = 0.0
 
     class Capture:
@@ -76,7 +76,7 @@ def camera_back() -> None:
             if self._opened_at < unplugged_at:
                 return False, None
             time.sleep(_PERIOD_S)
-            return True, next(pictures)
+            return True, next(images)
 
         get = set = release = lambda *_: 30
 

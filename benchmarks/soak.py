@@ -24,10 +24,10 @@ import numpy as np
 
 from signloop.edge import Clip, InputError, run
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.loop import Monitors
-from signloop.edge.running import Choices, start
+from signloop.edge.runtime.loop import Hooks
+from signloop.edge.runtime.running import RunOptions, start
+from signloop.edge.runtime.switching import PackSwitch
 from signloop.edge.sources.camera import Shot, camera_stream
-from signloop.edge.switching import PackSwitch
 from signloop.simulation.corpus import demo_stream
 from tests.brokers import Mosquitto, Subscriber
 
@@ -122,7 +122,7 @@ def device(kind: str, frames: int, profile: Path) -> tuple[Counter, list, tuple,
     with ThreadPoolExecutor(1) as operator:
         # As no camera, it is read as fast as the loop can go.
         source = replace(stream, frames=with_faults(operator), is_camera=False)
-        events = start("motions", source, open_profile(profile), Choices(), stop, monitors=Monitors(switch=switch))
+        events = start("motions", source, open_profile(profile), RunOptions(), stop, hooks=Hooks(switch=switch))
         counts = Counter()
         for event in events:
             counts[event.get("state", event["type"])] += event.get("frames", 1)

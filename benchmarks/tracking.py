@@ -26,7 +26,7 @@ def tracked_palms(clip: Clip) -> np.ndarray:
 
 
 def in_a_room(clip: Clip, lane_m: float, rng: np.random.Generator) -> Clip:
-    """A floor under the signer, a wall behind, and someone who crosses the picture in the middle of the clip."""
+    """A floor under the signer, a wall behind, and someone who crosses the image in the middle of the clip."""
     assert clip.joints is not None and clip.depth is not None and clip.intrinsics is not None
     x, y, z = clip.joints[0, clip.joint_names.index("neck")].tolist()
     signer = Signer(neck=(x, y, z))
@@ -53,7 +53,7 @@ def palm_errors(entries: Sequence[Entry], lane_m: float | None) -> np.ndarray:
     return np.nan_to_num(np.concatenate(errors), nan=np.inf)
 
 
-def overlays(entries: Sequence[Entry], picture: Path) -> None:
+def overlays(entries: Sequence[Entry], image: Path) -> None:
     figure = Figure(figsize=(15, 9), layout="constrained")
     for axes in figure.subplots(4, 5).flat:
         axes.set_axis_off()
@@ -64,9 +64,9 @@ def overlays(entries: Sequence[Entry], picture: Path) -> None:
         for (x, y, z), colour in zip(tracked_palms(clip)[0], ("magenta", "red"), strict=True):
             axes.plot(*(np.array([x, y]) / z * clip.intrinsics[:2] + clip.intrinsics[2:]), "o", color=colour)
         axes.set_title(entry.path.stem)
-    picture.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(picture)
-    print(f"near_depth: look at {picture}; the left palm is magenta and the right one red")
+    image.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(image)
+    print(f"near_depth: look at {image}; the left palm is magenta and the right one red")
 
 
 if __name__ == "__main__":

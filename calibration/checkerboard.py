@@ -1,4 +1,4 @@
-"""A camera's lens from pictures of a checkerboard."""
+"""A camera's lens from images of a checkerboard."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from signloop.calibration.lens import Lens
 
 MIN_VIEWS, _MAX_VIEWS = 8, 40
-# A view is new when its corners have moved by this share of the picture's diagonal.
+# A view is new when its corners have moved by this share of the image's diagonal.
 _NEW_VIEW = 0.03
 _SEARCHED_SIDE_PX = 1280
 # A view is left out as blurred when its error is this many times the usual one, and over half a pixel.
@@ -27,7 +27,7 @@ class Fit:
     views: int
     # Between the corners as found and as the lens predicts them, root mean square.
     error_px: float
-    # The share of the picture in which there were corners.
+    # The share of the image in which there were corners.
     coverage: float
 
 

@@ -18,7 +18,7 @@ _USUAL_RADIUS = 1.7
 
 @dataclass(frozen=True)
 class DepthMode:
-    """The square sensor is binned to `side` pixels, and a picture of `size` is cut from it at `corner`."""
+    """The square sensor is binned to `side` pixels, and an image of `size` is cut from it at `corner`."""
 
     sdk_number: int
     fps: int
@@ -61,7 +61,7 @@ class _Camera(_Stored):
     sensor_height: Annotated[int, Field(gt=0, lt=2**16)]
 
     def lens(self) -> Lens:
-        """The factory counts in shares of the sensor, from its corner: a picture of one pixel."""
+        """The factory counts in shares of the sensor, from its corner: an image of one pixel."""
         cx, cy, *rest = self.intrinsics.model_parameters
         is_6kt = self.intrinsics.model_type.endswith("6KT")
         return sdk_lens((1, 1), [cx - 0.5, cy - 0.5, *rest], is_6kt, self.metric_radius)

@@ -11,7 +11,7 @@ from signloop.kernels import lens as kernels
 
 @dataclass(frozen=True)
 class Lens:
-    """In pixels of a picture of `width` by `height`. kernels/lens.py gives the distortion model."""
+    """In pixels of an image of `width` by `height`. kernels/lens.py gives the distortion model."""
 
     width: int
     height: int
@@ -27,7 +27,7 @@ class Lens:
 
     @cached_property
     def intrinsics(self) -> np.ndarray:
-        """Those of the undistorted picture. It keeps the size and the sharpness, and so loses a wide lens's rim."""
+        """Those of the undistorted image. It keeps the size and the sharpness, and so loses a wide lens's rim."""
         return np.array([self.fx, self.fy, self.cx, self.cy], np.float64)
 
     @cached_property
@@ -35,15 +35,15 @@ class Lens:
         return np.array([*self.intrinsics, *self.radial, *self.centre, *self.tangential, self.cross, self.max_radius])
 
     def project(self, points: np.ndarray) -> np.ndarray:
-        """Points (N, 3) to pixels (N, 2) of the distorted picture."""
+        """Points (N, 3) to pixels (N, 2) of the distorted image."""
         return kernels.project(np.ascontiguousarray(points, np.float64), self.vector)
 
     def unproject(self, pixels: np.ndarray, z: np.ndarray | float) -> np.ndarray:
-        """Pixels (N, 2) of the distorted picture to points (N, 3), in the unit of `z`."""
+        """Pixels (N, 2) of the distorted image to points (N, 3), in the unit of `z`."""
         return kernels.unproject(np.ascontiguousarray(pixels, np.float64), np.zeros(len(pixels)) + z, self.vector)
 
     def scaled(self, width: int, height: int) -> "Lens":
-        """The same view in a picture of another size."""
+        """The same view in an image of another size."""
         x, y = width / self.width, height / self.height
         cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
         return replace(self, width=width, height=height, fx=self.fx * x, fy=self.fy * y, cx=cx, cy=cy)
@@ -82,10 +82,10 @@ class Rig:
     pose: np.ndarray
 
     def to_colour(self, points: np.ndarray) -> np.ndarray:
-        """Where points (N, 3) in the depth camera's frame, such as joints, appear in the colour picture."""
+        """Where points (N, 3) in the depth camera's frame, such as joints, appear in the colour image."""
         return self.colour.project(points @ self.pose[:, :3].T + self.pose[:, 3])
 
     def register(self, depth_mm: np.ndarray) -> np.ndarray:
-        """Undistorted depth, as a source gives it, for each pixel of the colour picture."""
+        """Undistorted depth, as a source gives it, for each pixel of the colour image."""
         colour = self.colour
         return kernels.register(depth_mm, self.depth.intrinsics, self.pose, colour.vector, colour.height, colour.width)

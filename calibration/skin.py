@@ -25,8 +25,8 @@ class Ellipse(BaseModel):
     minor: float = Field(gt=0, le=400)
     angle_rad: float
 
-    def mask(self, picture: np.ndarray) -> np.ndarray:
-        return ellipse_mask(np.ascontiguousarray(picture), self.cb, self.cr, self.major, self.minor, self.angle_rad)
+    def mask(self, image: np.ndarray) -> np.ndarray:
+        return ellipse_mask(np.ascontiguousarray(image), self.cb, self.cr, self.major, self.minor, self.angle_rad)
 
 
 def fit_ellipse(pixels: np.ndarray, share: float) -> Ellipse:
@@ -43,17 +43,17 @@ def fit_ellipse(pixels: np.ndarray, share: float) -> Ellipse:
 
 
 def fit_hand(photos: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[Ellipse, float]:
-    """From pictures with the box of one hand: its ellipse, and the share of what is around that it takes in too."""
+    """From images with the box of one hand: its ellipse, and the share of what is around that it takes in too."""
     palms, around = [], []
-    for picture, box in photos:
-        x1, y1, x2, y2 = box.clip(0, picture.shape[1::-1] * 2).round().astype(int).tolist()
+    for image, box in photos:
+        x1, y1, x2, y2 = box.clip(0, image.shape[1::-1] * 2).round().astype(int).tolist()
         if min(x2 - x1, y2 - y1) < 4:
             raise ValueError("the box is too small, or lies outside the picture")
         # Whatever the pose, the palm lies about here.
-        palms.append(picture[(5 * y1 + 3 * y2) // 8 : (y1 + 3 * y2) // 4, (2 * x1 + x2) // 3 : (x1 + 2 * x2) // 3])
-        is_around = np.ones(picture.shape[:2], bool)
+        palms.append(image[(5 * y1 + 3 * y2) // 8 : (y1 + 3 * y2) // 4, (2 * x1 + x2) // 3 : (x1 + 2 * x2) // 3])
+        is_around = np.ones(image.shape[:2], bool)
         is_around[y1:y2, x1:x2] = False
-        around.append(picture[is_around])
+        around.append(image[is_around])
     pixels = np.concatenate([palm.reshape(-1, 3) for palm in palms])
     away = np.linalg.norm(chroma(pixels) - np.median(chroma(pixels), axis=0), axis=1)
     # What shows between the fingers is left out. The fingers' shaded sides need more room than the palm.

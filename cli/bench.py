@@ -12,13 +12,14 @@ from signloop.cli import options
 from signloop.cli.printing import printable, say
 from signloop.cli.run import chosen_packs
 from signloop.cli.stopping import stop_on_signals
+from signloop.edge.core.frames import Frame
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.formats.pack import Pack
-from signloop.edge.running import Choices, as_pack
-from signloop.edge.sources import Frame, Source
+from signloop.edge.maintenance.timing import measure
+from signloop.edge.runtime.running import RunOptions, as_pack
+from signloop.edge.sources import Source
 from signloop.edge.sources.clips import clip_stream, with_colour
 from signloop.edge.sources.opencv import require_opencv
-from signloop.edge.timing import measure
 
 
 @options.grouped
@@ -38,8 +39,8 @@ def bench(
     opened, stop = open_profile(profile, **asdict(overrides)), threading.Event()
     chosen = [as_pack(pack) for pack in chosen_packs(packs, installed) or ["motions"]]
     stop_on_signals(stop)
-    choices = Choices(realtime=realtime, stored_joints=stored_joints)
-    report = measure(chosen, _simulated(chosen) if source is None else source, opened, choices, seconds, stop)
+    run_options = RunOptions(realtime=realtime, stored_joints=stored_joints)
+    report = measure(chosen, _simulated(chosen) if source is None else source, opened, run_options, seconds, stop)
     if source is None:
         say("The source is a simulated signer. Rendering it counts in the source's time, the CPU time and the memory.")
     if as_json or not sys.stdout.isatty():
@@ -59,8 +60,8 @@ def _simulated(packs: list[Pack]) -> Source:
     hands = filmed(gesture_shots(16))
     if all(pack.manifest.inputs.colour or pack.manifest.inputs.hand_dims == 2 for pack in packs):
         return hands
-    pictures = (frame.colour for frame in hands.frames if isinstance(frame, Frame) and frame.colour is not None)
-    return with_colour(clip_stream(hands.name, demo_stream(0)[1]), pictures)
+    images = (frame.colour for frame in hands.frames if isinstance(frame, Frame) and frame.colour is not None)
+    return with_colour(clip_stream(hands.name, demo_stream(0)[1]), images)
 
 
 def _table(report: dict[str, Any]) -> list[str]:

@@ -12,9 +12,10 @@ from typer import Argument, Option
 
 from signloop.calibration.checkerboard import MIN_VIEWS, find_corners, fit_lens, is_new
 from signloop.cli.printing import printable, say
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.events import Status
 from signloop.edge.formats.camera import save_camera
-from signloop.edge.sources import Notice, open_source
+from signloop.edge.sources import open_source
 from signloop.edge.sources.image import IMAGE_SUFFIXES
 from signloop.edge.sources.opencv import require_opencv
 
@@ -40,7 +41,7 @@ def camera(
     require_opencv()
     found: list[np.ndarray] = []
     size = (0, 0)
-    for name, colour in _pictures(source, found, views, seconds):
+    for name, colour in _images(source, found, views, seconds):
         height, width = colour.shape[:2]
         if (view := find_corners(colour, board)) is None:
             continue
@@ -75,7 +76,7 @@ def _board(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _pictures(source: str, found: list[np.ndarray], views: int, seconds: float) -> Iterator[tuple[str, np.ndarray]]:
+def _images(source: str, found: list[np.ndarray], views: int, seconds: float) -> Iterator[tuple[str, np.ndarray]]:
     """A live camera's end when enough views are `found`."""
     parts: list[Path] | list[str] = [source]
     if not source.isdigit() and Path(source).is_dir():
@@ -94,7 +95,7 @@ def _pictures(source: str, found: list[np.ndarray], views: int, seconds: float) 
             for frame in stream.frames:
                 if stream.is_camera and (len(found) >= views or monotonic() > deadline):
                     break
-                if isinstance(frame, Notice):
+                if isinstance(frame, Status):
                     say(frame.detail)
                 elif frame.t >= due and frame.colour is not None:
                     due = frame.t + _BETWEEN_SEARCHES_S

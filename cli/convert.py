@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from signloop.cli import options
 from signloop.cli.printing import printable, say
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.sources.opencv import require_opencv
 
 

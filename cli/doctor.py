@@ -11,11 +11,11 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from signloop.cli.printing import printable, say
-from signloop.edge.device.doctor import examine
-from signloop.edge.device.doctor_camera import plugged_in_source
+from signloop.edge.core.errors import InputError
 from signloop.edge.device.layout import PROFILE, SERVICE_DISPLAY, STATE, as_service
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.errors import InputError
+from signloop.edge.maintenance.doctor import examine
+from signloop.edge.maintenance.doctor_camera import plugged_in_source
 
 
 def doctor(

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from signloop.cli import options
 from signloop.cli.printing import printable, say
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 
 _RATES = {"wer": "WER", "sentence_accuracy": "sentences right", "wrong": "wrong", "rejected": "rejected"}
 _GESTURE_SHARES = {
@@ -42,7 +42,7 @@ def evaluate(
     backend: options.Backend = "auto",
     sentences: options.Sentences = None,
     only_sentences: options.OnlySentences = None,
-    cutter: options.Cutter = None,
+    cutter: options.Segmenter = None,
     min_confidence: options.MinConfidence = None,
     stored_joints: options.StoredJoints = False,
     skin: options.Skin = None,

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from typer import Argument, Option
 
 from signloop.cli.printing import printable, say
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 
 _TOO_POOR = 0.5
 

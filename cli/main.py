@@ -19,8 +19,7 @@ from signloop.cli.printing import say, show_notes
 from signloop.cli.run import demo, run
 from signloop.cli.teach import record, signer, skin
 from signloop.cli.train import train
-from signloop.edge.errors import InputError
-from signloop.edge.faults import HangError
+from signloop.edge.core.errors import HangError, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)

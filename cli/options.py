@@ -19,7 +19,9 @@ _BACKEND = Option(metavar="NAME", help="auto, litert, tflite-runtime, onnx or te
 Backend = Annotated[str, _BACKEND]
 Sentences = Annotated[Path | None, Option(metavar="FILE", help="More sentences to expect, one a line.")]
 OnlySentences = Annotated[Path | None, Option(metavar="FILE", help="The only sentences to allow, one a line.")]
-Cutter = Annotated[str | None, Option(metavar="NAME", help="How word boundaries are proposed: generous or published.")]
+Segmenter = Annotated[
+    str | None, Option(metavar="NAME", help="How word boundaries are proposed: generous or published.")
+]
 MinConfidence = Annotated[
     float | None,
     Option(metavar="0..1", help="Reject sentences or commands below this, in place of the pack's threshold."),
@@ -57,13 +59,13 @@ Show = Annotated[bool, Option("--show", help="Draw joints and captions in a wind
 
 @dataclass(frozen=True)
 class Reading:
-    """What `run` and `demo` share, named as in `signloop.edge.running.Choices`."""
+    """What `run` and `demo` share, named as in `signloop.edge.runtime.running.RunOptions`."""
 
     frames: Frames = False
     realtime: Realtime = False
     sentences: Sentences = None
     only_sentences: OnlySentences = None
-    cutter: Cutter = None
+    cutter: Segmenter = None
     min_confidence: MinConfidence = None
     signer: Signer = None
     skin: Skin = None

@@ -10,9 +10,9 @@ from typer import Argument, Context, Option, Typer
 from signloop.cli.printing import printable, say
 from signloop.cli.training_run import Output
 from signloop.edge.device.layout import PROFILE, STATE
-from signloop.edge.device.store import Copy, installed_names, stored_copies
-from signloop.edge.device.store_sources import packs_to_install
 from signloop.edge.formats.pack import MANIFEST, STARTER_PACKS, Pack, load_pack
+from signloop.edge.maintenance.store import Copy, installed_names, stored_copies
+from signloop.edge.maintenance.store_sources import packs_to_install
 from signloop.edge.sources.opencv import require_opencv
 
 packs = Typer(help="List packs, import MediaPipe's models as one, and update or roll back those of a device.")
@@ -59,7 +59,7 @@ def import_models(
 ) -> None:
     """Make a pose pack of MediaPipe's palm and hand landmark models."""
     require_opencv()
-    from signloop.edge.pose.importing import import_mediapipe
+    from signloop.edge.perception.importing import import_mediapipe
 
     pack = import_mediapipe(source, output, lite)
     say(printable(f"Wrote {output}: {pack.manifest.training.terms}."))
@@ -78,7 +78,7 @@ def update(
     restart: Restart = True,
 ) -> None:
     """Check and test packs, then make them the device's. The last good copy of each is kept."""
-    from signloop.edge.device.store_updates import update_packs
+    from signloop.edge.maintenance.store_updates import update_packs
 
     new, before = packs_to_install(sources, name), installed_names(state)
     changed = update_packs(state, new, profile or _profile_of(state))
@@ -96,7 +96,7 @@ def update(
 @packs.command()
 def rollback(name: Name, state: State = STATE, restart: Restart = True) -> None:
     """Go back to a pack's last good copy, and discard the current one."""
-    from signloop.edge.device.store_updates import roll_back
+    from signloop.edge.maintenance.store_updates import roll_back
 
     say(printable(f"{name} is {roll_back(state, name, _profile_of(state)).checksum} again."))
     if restart:
@@ -106,7 +106,7 @@ def rollback(name: Name, state: State = STATE, restart: Restart = True) -> None:
 @packs.command()
 def remove(name: Name, state: State = STATE, restart: Restart = True) -> None:
     """Delete a pack from the device, with its last good copy."""
-    from signloop.edge.device.store_updates import remove_pack
+    from signloop.edge.maintenance.store_updates import remove_pack
 
     remove_pack(state, name, _profile_of(state))
     say(printable(f"Removed {name}.{'' if installed_names(state) else ' The service waits until it has a pack.'}"))

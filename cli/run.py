@@ -16,13 +16,13 @@ from typer import Option
 from signloop.cli import options
 from signloop.cli.printing import print_events, say
 from signloop.cli.stopping import stop_on_signals
-from signloop.edge.device.store import installed_packs
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.events import Event
 from signloop.edge.device.systemd import supervised
 from signloop.edge.device.tuning import for_trial, open_profile
-from signloop.edge.errors import InputError
-from signloop.edge.events import Event
-from signloop.edge.loop import Monitors
-from signloop.edge.running import Choices, PackLike, chosen_source, start
+from signloop.edge.maintenance.store import installed_packs
+from signloop.edge.runtime.loop import Hooks
+from signloop.edge.runtime.running import PackLike, RunOptions, chosen_source, start
 from signloop.edge.sources import Source
 from signloop.edge.sources.opencv import require_opencv
 from signloop.edge.sources.stream import close_frames
@@ -104,16 +104,16 @@ def _starter(
     note: str = "",
 ) -> Iterator[Callable[[Source, str | None], Iterator[Event]]]:
     """Gives the function that starts the run on a source and its name: with a server if there is an `address`."""
-    choices = Choices(**asdict(reading))
+    run_options = RunOptions(**asdict(reading))
     with supervised() as watchdog:
         if address is None:
-            yield lambda source, name: start(packs, source, profile, choices, stop, name, Monitors(watchdog))
+            yield lambda source, name: start(packs, source, profile, run_options, stop, name, Hooks(watchdog))
             return
         require_opencv()
         from signloop.edge.kiosk.serving import for_stdout, open_kiosk
 
         with open_kiosk(
-            address, packs, profile, replace(choices, realtime=True), folder, stop, watchdog, note
+            address, packs, profile, replace(run_options, realtime=True), folder, stop, watchdog, note
         ) as kiosk:
             say(f"The kiosk is at {kiosk.url}/ and the operator's page at {kiosk.url}/operator")
             yield lambda source, name: for_stdout(kiosk.start(source, name), profile, stop)

@@ -13,15 +13,15 @@ from typer import Argument, Option
 from signloop.cli import options
 from signloop.cli.printing import printable, say
 from signloop.cli.stopping import stop_on_signals
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.calibrations import save_calibration
 from signloop.edge.formats.pack import load_pack
 from signloop.edge.formats.signer import load_signer
+from signloop.edge.recording import sessions
+from signloop.edge.recording.clip_set_writer import ClipSetWriter
+from signloop.edge.recording.prompts import read_prompts
 from signloop.edge.sources import SourceSettings
 from signloop.edge.sources.opencv import require_opencv
-from signloop.edge.teaching import sittings
-from signloop.edge.teaching.collection import Collection
-from signloop.edge.teaching.prompts import read_prompts
 
 _STOPPED, _UNFINISHED = 130, 1
 _POOR_MASK = 0.4
@@ -54,27 +54,27 @@ def record(
     """Record takes of words or sentences into a data set. The same command goes on with those that are missing."""
     if countdown is not None and math.isnan(countdown):
         raise InputError("--countdown", "it is not a number", "Give 0 to 60 seconds.")
-    sitting = _sitting(source, opening, stored_joints, show, gestures, pose)
+    session = _session(source, opening, stored_joints, show, gestures, pose)
     if gestures:
-        from signloop.edge.teaching.album import Album
-        from signloop.edge.teaching.posing import record_gestures
+        from signloop.edge.recording.image_set_writer import ImageSetWriter
+        from signloop.edge.recording.posing import record_gestures
 
         if (given := signer or pose) is not None:
             raise InputError(given, "it does not apply to gestures", "Leave it out.")
-        album = Album(dataset, person, split)
-        labels = [" ".join(prompt) for prompt in read_prompts(words or [], prompts, album.known_labels)]
-        missing = record_gestures(sitting, album, labels, takes, countdown)
+        images = ImageSetWriter(dataset, person, split)
+        labels = [" ".join(prompt) for prompt in read_prompts(words or [], prompts, images.known_labels)]
+        missing = record_gestures(session, images, labels, takes, countdown)
     else:
-        collection = Collection(dataset, person, split)
-        wanted = read_prompts(words or [], prompts, collection.known_glosses)
+        clips = ClipSetWriter(dataset, person, split)
+        wanted = read_prompts(words or [], prompts, clips.known_glosses)
         calibration = None if signer is None else load_signer(signer)
-        missing = sittings.record(sitting, collection, wanted, takes, countdown, calibration)
+        missing = sessions.record(session, clips, wanted, takes, countdown, calibration)
     if not missing:
         kind = "gestures" if gestures else "signs"
         _tell(f"Done: {dataset} has every take. Next: signloop train {kind} {dataset} -o PACK")
         return
     count = "1 take is" if missing == 1 else f"{missing} takes are"
-    if sitting.stop.is_set():
+    if session.stop.is_set():
         _tell(f"Stopped, and {count} missing. Run record again to go on.")
         raise typer.Exit(_STOPPED)
     needs = "one hand in view for 2 s" if gestures else "a rest before and after it"
@@ -94,7 +94,7 @@ def signer(
 ) -> None:
     """Measure a signer's size, rest pose and dominant hand: they rest, then wave."""
     _check_output(output, source)
-    measured = sittings.measure_signer(_sitting(source, opening, stored_joints, show, pose=pose))
+    measured = sessions.measure_signer(_session(source, opening, stored_joints, show, pose=pose))
     if measured is None:
         _tell("Stopped. Nothing was written.")
         raise typer.Exit(_STOPPED)
@@ -116,10 +116,10 @@ def skin(
 ) -> None:
     """Measure the colour of one person's hand or glove, for the skin-cnn method: they hold it up."""
     _check_output(output, source)
-    sitting = _sitting(source, opening, False, show, colour=True)
-    from signloop.edge.teaching.posing import measure_skin
+    session = _session(source, opening, False, show, colour=True)
+    from signloop.edge.recording.posing import measure_skin
 
-    if (measured := measure_skin(sitting, box)) is None:
+    if (measured := measure_skin(session, box)) is None:
         _tell("Stopped. Nothing was written.")
         raise typer.Exit(_STOPPED)
     calibration, background_share = measured
@@ -140,21 +140,21 @@ def _check_output(output: Path, source: str) -> None:
         raise InputError(output, "it is the source", "Give the file another name.")
 
 
-def _sitting(
+def _session(
     source: str,
     opening: options.Opening,
     stored_joints: bool,
     show: bool,
     colour: bool = False,
     pose: str | None = None,
-) -> sittings.Sitting:
+) -> sessions.RecordingSession:
     colour, pack = colour or pose is not None, None if pose is None else load_pack(pose)
     if colour:
         require_opencv()
     stop = threading.Event()
     stop_on_signals(stop)
     # The window shows what is recorded: depth for signs, and colour for gestures.
-    return sittings.Sitting(
+    return sessions.RecordingSession(
         source, SourceSettings(**asdict(opening), colour=colour), _tell, stop, stored_joints, show, pack
     )
 

@@ -29,7 +29,7 @@ def signs(
     start_from: StartFrom = None,
     sentences: options.Sentences = None,
     only_sentences: options.OnlySentences = None,
-    cutter: options.Cutter = None,
+    cutter: options.Segmenter = None,
     min_confidence: options.MinConfidence = None,
     hand_shape: Annotated[
         str | None, Option(metavar="USE", help="Hand shape from depth: required, optional or off.")

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from signloop.cli.printing import say
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Pack, check_destination
 
 if TYPE_CHECKING:

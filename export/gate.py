@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from signloop.edge.backends import BACKENDS, Network, load_networks
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Pack, StoredFile
 from signloop.export.reference import as_networks, watched_trial
 from signloop.export.variants import VARIANTS

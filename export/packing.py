@@ -12,7 +12,7 @@ import safetensors.torch
 from rich.console import Console
 
 from signloop.edge.backends.catalogue import named_choice
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import (
     Manifest,
     NetworkFiles,

@@ -4,7 +4,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import MANIFEST, Pack
 from signloop.training.body.task import BODY_TRACKING
 from signloop.training.gestures.task import GESTURES

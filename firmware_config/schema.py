@@ -73,7 +73,7 @@ class Loop(Table):
 
 class Idle(Table):
     enabled: bool
-    # The verdict on a sentence whose signer vanished takes up to 3 s.
+    # The final result on a sentence whose signer vanished takes up to 3 s.
     after_s: float = Field(ge=3, le=86_400)
     fps: float = Field(ge=0.5, le=30)
 

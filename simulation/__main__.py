@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.simulation.corpus import write_corpus
 
 parser = argparse.ArgumentParser(prog="python -m signloop.simulation", description=__doc__)

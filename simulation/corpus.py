@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip, save_clip
+from signloop.edge.core.clip import Clip
+from signloop.edge.core.errors import InputError
+from signloop.edge.formats.clip import save_clip
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.simulation.filming import Film, Scene
 from signloop.simulation.motions import HELD_SHAPES, MOTIONS, SIGNS, Rng

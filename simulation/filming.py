@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from signloop.edge.formats.clip import JOINT_NAMES, Clip
+from signloop.edge.core.clip import JOINT_NAMES, Clip
 from signloop.kernels.rendering import draw_limbs, draw_panels
 from signloop.simulation.figure import Figure
 from signloop.simulation.signer import Performance
@@ -40,7 +40,7 @@ class Scene:
         return depth_m
 
     def framing(self, points: np.ndarray, margin_m: float) -> "Scene":
-        """The same with the picture cut down to `points` of the room, which renders and stores faster."""
+        """The same with the image cut down to `points` of the room, which renders and stores faster."""
         seen = points.reshape(-1, 3) @ self.tilt
         fx, fy, _, _ = self.sensor.intrinsics
         low, high = ((seen[:, :2] + side * margin_m) / seen[:, 2:].clip(0.3) * (fx, fy) for side in (-1, 1))

@@ -1,4 +1,4 @@
-"""Draw how each of the starter pack's signs is performed: python -m signloop.simulation.sheet PICTURE."""
+"""Draw how each of the starter pack's signs is performed: python -m signloop.simulation.sheet IMAGE."""
 
 import sys
 from dataclasses import replace

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from signloop.edge.formats.clip import JOINT_NAMES, Clip
+from signloop.edge.core.clip import JOINT_NAMES, Clip
 from signloop.simulation.fingers import HAND_VALUES, ROLL, SHAPE, SHAPES, UPRIGHT
 from signloop.simulation.motions import MIRROR_PAIRS, SIGNS, Script, stray_movement
 from signloop.simulation.skeleton import Signer

@@ -58,7 +58,7 @@ def stills(rng: np.random.Generator, count: int) -> Iterator[Still]:
 
 def _anyone(rng: np.random.Generator) -> Signer:
     distance = float(np.exp(rng.uniform(np.log(0.62), np.log(3.4))))
-    # People lean and turn most when they are close, to get a hand into the picture.
+    # People lean and turn most when they are close, to get a hand into the image.
     wild = 3 if rng.random() < (0.5 if distance < 1 else 0.15) else 1
     neck = np.array([rng.uniform(-0.3, 0.3) * distance, rng.uniform(-0.65, 0.25), distance])
     lean = rng.normal(0, (0.09 * min(wild, 2), 0.07 * wild))

@@ -13,7 +13,7 @@ _SQUARE_PX = 40
 
 @cache
 def photos(count, tilt=0.55, seed=0):
-    """A board of 10 by 7 squares, in places all round the picture, turned by `tilt` radians."""
+    """A board of 10 by 7 squares, in places all round the image, turned by `tilt` radians."""
     rng = np.random.default_rng(seed)
     squares = np.pad(np.indices((7, 10)).sum(axis=0) % 2 * 200 + 25, 1, constant_values=225)
     texture = cv2.blur(np.kron(squares, np.ones((_SQUARE_PX, _SQUARE_PX))).astype(np.uint8), (3, 3))

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from signloop.edge import load_pack
-from signloop.edge.signs.loading import load_recogniser
+from signloop.edge.recognisers.signs.loading import load_recogniser
 from signloop.simulation.corpus import write_corpus
 
 settings.register_profile(

@@ -4,18 +4,18 @@ import cv2
 
 
 def plug_in(monkeypatch, *connections):
-    """Each opening gives the next of `connections`: its pictures, or None for no camera. Returns the openings."""
+    """Each opening gives the next of `connections`: its images, or None for no camera. Returns the openings."""
     captures = []
 
     class Capture:
         def __init__(self, device, api):
-            pictures = connections[len(captures)]
+            images = connections[len(captures)]
             self.device, self.asked, self.is_released = device, {}, False
-            self.pictures = None if pictures is None else iter(pictures)
+            self.images = None if images is None else iter(images)
             captures.append(self)
 
         def isOpened(self):
-            return self.pictures is not None
+            return self.images is not None
 
         def set(self, setting, value):
             self.asked[setting] = value
@@ -25,8 +25,8 @@ def plug_in(monkeypatch, *connections):
 
         def read(self):
             assert not self.is_released
-            picture = next(self.pictures, None)
-            return picture is not None, picture
+            image = next(self.images, None)
+            return image is not None, image
 
         def release(self):
             self.is_released = True

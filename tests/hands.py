@@ -1,4 +1,4 @@
-"""Rendered hands in colour pictures."""
+"""Rendered hands in colour images."""
 
 import av
 import cv2
@@ -38,12 +38,12 @@ def write_photos(folder, gestures, each, boxes=True):
     (folder / "images").mkdir(parents=True)
     for label, gesture in gestures.items():
         for number in range(each):
-            picture, box = background(rng, 120, 160) // 3 + np.uint8((110, 80, 40)), ",,,"
+            image, box = background(rng, 120, 160) // 3 + np.uint8((110, 80, 40)), ",,,"
             if gesture is not None:
                 middle, size = rng.uniform((65, 52), (95, 68)), rng.uniform(65, 85)
-                picture = showing(gesture, middle, size, picture, seed=100 + number)
+                image = showing(gesture, middle, size, image, seed=100 + number)
                 box = ",".join(map(str, np.append(middle - size / 2, middle + size / 2))) if boxes else box
-            cv2.imwrite(str(folder / f"images/{label}{number}.png"), picture)
+            cv2.imwrite(str(folder / f"images/{label}{number}.png"), image)
             rows.append(f"images/{label}{number}.png,{label},{'train' if number % 4 else 'test'},{box}")
     (folder / "index.csv").write_text("\n".join(rows))
     return folder

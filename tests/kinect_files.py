@@ -70,8 +70,8 @@ def _element(id_, *content):
     return bytes.fromhex(id_) + (1 << 56 | len(body)).to_bytes(8, "big") + body
 
 
-def write_recording(path, depths, pictures=(), mode="nfov-binned", calibration=None):
-    """`depths` and `pictures` are pairs of microseconds and an array or a JPEG. An empty `calibration` is left out."""
+def write_recording(path, depths, images=(), mode="nfov-binned", calibration=None):
+    """`depths` and `images` are pairs of microseconds and an array or a JPEG. An empty `calibration` is left out."""
     e, calibration = _element, factory_json() if calibration is None else calibration
 
     def track(number, name, size, fourcc, bits):
@@ -85,10 +85,10 @@ def write_recording(path, depths, pictures=(), mode="nfov-binned", calibration=N
 
     tracks = [track(1, "DEPTH", DEPTH_MODES[mode].size, b"b16g", 16)]
     tags = [tag(1, "K4A_DEPTH_MODE", SDK_MODE_NAMES[mode])]
-    if pictures:
+    if images:
         tracks.append(track(2, "COLOR", (1280, 720), b"MJPG", 24))
         tags.append(tag(2, "K4A_COLOR_MODE", "MJPG_720P"))
-    blocks = [(us, 1, depth.astype(">u2").tobytes()) for us, depth in depths] + [(us, 2, p) for us, p in pictures]
+    blocks = [(us, 1, depth.astype(">u2").tobytes()) for us, depth in depths] + [(us, 2, p) for us, p in images]
     attached = e("466E", "calibration.json"), e("4660", "application/octet-stream"), e("465C", calibration)
     segment = [
         # libk4a takes an Info at the segment's very start for a missing one.

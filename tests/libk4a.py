@@ -62,7 +62,7 @@ def differences(raw, mode, colour_size, count):
         "to_colour_px": (project(k4a, calibration, points_mm, _COLOUR), rig.to_colour(points_mm / 1e3)),
     }
     worst = {name: float(np.nanmax(np.linalg.norm(a - b, axis=1))) for name, (a, b) in pairs.items()}
-    # In the corners of large colour pictures libk4a's search, in single precision, often gives up. Ours goes on.
+    # In the corners of large colour images libk4a's search, in single precision, often gives up. Ours goes on.
     theirs, ours = pairs["unproject_colour_mm"]
     ours[np.isnan(theirs)] = np.nan
     return worst, sum(int((np.isnan(a[:, 0]) != np.isnan(b[:, 0])).sum()) for a, b in pairs.values())

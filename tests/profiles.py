@@ -8,7 +8,7 @@ from pathlib import Path
 
 from helpers import of_type
 
-from signloop.edge.loop import Loop
+from signloop.edge.runtime.loop import Loop
 from signloop.edge.sources import open_source
 
 

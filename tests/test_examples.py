@@ -13,7 +13,7 @@ from profiles import profile_of
 
 from signloop.edge import run
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.fleet.publisher import publishing
+from signloop.edge.sinks.mqtt.publisher import publishing
 from signloop.simulation.hands.video import filmed
 
 FORWARD = {"type": "command", "run_id": "", "name": "forward", "phase": "hold", "valid_for_s": 0.3}

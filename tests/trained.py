@@ -1,8 +1,8 @@
 import torch
 
 from signloop.edge.formats.pack import load_pack, write_pack
-from signloop.edge.signs.model import SignModel
-from signloop.edge.signs.recogniser import SignRecogniser
+from signloop.edge.recognisers.signs.model import SignModel
+from signloop.edge.recognisers.signs.recogniser import SignRecogniser
 from signloop.export.gate import with_variant
 from signloop.export.onnx import to_onnx
 from signloop.export.onnx_reduced import OnnxInt8

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import SPLITS
 
 # pycocotools' run lengths: `size` and `counts`.
@@ -117,10 +117,10 @@ def as_rle(segmentation: Any, height: int, width: int, where: str) -> Rle:
         raise InputError(where, f"its mask can't be read ({error})", "Export the labels again.") from error
 
 
-def encoded(picture: np.ndarray) -> Rle:
+def encoded(image: np.ndarray) -> Rle:
     from pycocotools import mask
 
-    return mask.encode(np.asfortranarray(picture > 0, np.uint8))
+    return mask.encode(np.asfortranarray(image > 0, np.uint8))
 
 
 def decoded(rle: Rle) -> np.ndarray:

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from signloop.edge.errors import InputError
-from signloop.edge.running import PackLike, as_pack
+from signloop.edge.core.errors import InputError
+from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.edge.sources.opencv import require_opencv
 from signloop.training.handshape.evaluation import evaluate_shapes
 from signloop.training.signs.evaluation import evaluate as evaluate_signs
@@ -23,7 +23,7 @@ def evaluate(
     """Score `pack`'s exported models on one split of a data set. The result is what `signloop eval --json` prints.
 
     A signs pack also takes `sentences`, `only_sentences`, `cutter`, `min_confidence`, `stored_joints`, one `clip`
-    of the index to score, and a picture file in which to `plot` the first clip. A gestures pack takes
+    of the index to score, and an image file in which to `plot` the first clip. A gestures pack takes
     `min_confidence`, `skin`, and a file in which to `plot` the confusions and the worst mistakes. A pose pack takes
     a file in which to `plot` its PCK curves, and a masks pack one for its COCO `results`.
     """

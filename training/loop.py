@@ -18,7 +18,7 @@ from rich.progress import Progress
 from torch import nn
 
 from signloop.edge.backends import Network
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import replacing
 
 CHECKPOINT_EVERY_S = 20.0

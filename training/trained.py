@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import nn
 
-from signloop.edge.formats.clip import Contents
+from signloop.edge.core.clip import Modalities
 from signloop.edge.formats.pack import Features, Kind, Manifest, Pack, TrainingRecord
-from signloop.edge.gestures.settings import GestureSettings
-from signloop.edge.masks.settings import MaskSettings
-from signloop.edge.pose.settings import PoseSettings
-from signloop.edge.signs.settings import SignSettings
+from signloop.edge.formats.settings.gestures import GestureSettings
+from signloop.edge.formats.settings.masks import MaskSettings
+from signloop.edge.formats.settings.pose import PoseSettings
+from signloop.edge.formats.settings.signs import SignSettings
 from signloop.training.task import Drift, Trial
 
 
@@ -51,7 +51,7 @@ class TrainedPack:
     kind: Kind
     features: Features
     labels: tuple[str, ...]
-    inputs: Contents
+    inputs: Modalities
     networks: dict[str, TrainedNetwork]
     record: TrainingRecord
     trial: Callable[[Manifest], Trial]

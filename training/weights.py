@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import safetensors.torch
 from torch import nn
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Pack
 

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from signloop.edge.backends.catalogue import BACKENDS, Choice, Network, named_choice
 from signloop.edge.backends.fastest import by_speed
 from signloop.edge.backends.opening import open_networks
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Pack
 
 __all__ = ["BACKENDS", "Network", "backend_threads", "choose_backend", "load_networks"]

@@ -8,7 +8,7 @@ from types import ModuleType
 
 import numpy as np
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Pack
 
 Network = Callable[[np.ndarray], np.ndarray]

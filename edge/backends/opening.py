@@ -3,7 +3,7 @@
 import numpy as np
 
 from signloop.edge.backends.catalogue import Choice, Network
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Pack
 
 

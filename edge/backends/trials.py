@@ -18,7 +18,7 @@ import numpy as np
 from signloop.edge.backends.catalogue import Choice, Network, installed_choices
 from signloop.edge.backends.opening import open_networks
 from signloop.edge.backends.suite import check_network
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Pack
 
 # The child takes the caller's module path, so that it tries the same libraries.

@@ -4,13 +4,12 @@ import math
 from collections.abc import Sequence
 
 from signloop.edge.commands.gate import RELEASE_S, CommandGate, Said, Shown
-from signloop.edge.commands.slowness import Slowness
-from signloop.edge.errors import InputError
-from signloop.edge.events import aged
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.events import Report, Status, aged
+from signloop.edge.core.recogniser import Recogniser, Result, Watcher
+from signloop.edge.core.slowness import Slowness
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Pack
-from signloop.edge.recogniser import Recogniser, Result, Watcher
-from signloop.edge.sources.stream import Notice, Report
 from signloop.firmware_config.schema import Commands
 
 _SLOW = "gesture commands, stop among them, need at least 6 frames a second. Add light, or shed load"
@@ -60,7 +59,7 @@ def open_commander(
         if isinstance(one, Watcher) and pack.manifest.kind in _GESTURE_KINDS
     ]
     if not watchers and (rules.arm or rules.stop):
-        report(Notice("not_applied", "commands are off, since no gestures pack is there to arm or stop them"))
+        report(Status("not_applied", "commands are off, since no gestures pack is there to arm or stop them"))
         return None
     return Commander(rules, watchers) if rules.stop or rules.gestures or rules.sentences else None
 

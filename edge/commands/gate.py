@@ -5,9 +5,9 @@ from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from signloop.edge.events import STOP
+from signloop.edge.core.events import STOP
+from signloop.edge.core.recogniser import BREAK_S, Result
 from signloop.edge.formats.files import name_key
-from signloop.edge.recogniser import BREAK_S, Result
 from signloop.firmware_config.schema import Commands
 
 LEASE_S = 0.3

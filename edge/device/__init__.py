@@ -1,1 +1,1 @@
-"""Living on a device: its state folder, its installed packs, its health."""
+"""The machine: its folders, libraries, temperature and systemd."""

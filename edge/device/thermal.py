@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from signloop.edge.sources.stream import Notice, Report
+from signloop.edge.core.events import Report, Status
 from signloop.firmware_config.schema import Jetson
 
 ZONES = Path("/sys/class/thermal")
@@ -32,10 +32,10 @@ class Thermometer:
         if not self.is_hot and celsius >= limits.hot_c:
             self.is_hot = True
             detail = f"shedding, and at most {limits.hot_fps:g} ticks a second, until it is {limits.cool_c:g} °C"
-            self._report(Notice("hot", f"{celsius:.0f} °C; {detail}"))
+            self._report(Status("hot", f"{celsius:.0f} °C; {detail}"))
         elif self.is_hot and celsius <= limits.cool_c:
             self.is_hot = False
-            self._report(Notice("cooled", f"{celsius:.0f} °C"))
+            self._report(Status("cooled", f"{celsius:.0f} °C"))
 
     @contextmanager
     def polling(self) -> Iterator[None]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from signloop.edge.errors import InputError
-from signloop.edge.sources.stream import Notice, Report
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.events import Report, Status
 from signloop.firmware_config.power_mode import ensure_power_mode
 from signloop.firmware_config.profile import Profile, ProfileError, load_profile
 
@@ -47,7 +47,7 @@ def _given(**flags: object) -> dict[str, object]:
 
 def set_power_mode(wanted: str | None, report: Report) -> None:
     if wanted is not None and (fault := ensure_power_mode(wanted)) is not None:
-        report(Notice(NOT_APPLIED, f"jetson.power_mode: {fault}"))
+        report(Status(NOT_APPLIED, f"jetson.power_mode: {fault}"))
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def pinned(cores: Sequence[int], report: Report) -> Iterator[None]:
     """Keep the whole process on those of `cores` that it may use."""
     with ExitStack() as undo:
         if cores and sys.platform != "linux":
-            report(Notice(NOT_APPLIED, f"cpu.cores: {_ONLY_LINUX}"))
+            report(Status(NOT_APPLIED, f"cpu.cores: {_ONLY_LINUX}"))
         elif cores:
             before = os.sched_getaffinity(0)
             with suppress(OSError):
@@ -63,7 +63,7 @@ def pinned(cores: Sequence[int], report: Report) -> Iterator[None]:
                 undo.callback(_for_each_thread, lambda thread: os.sched_setaffinity(thread, before))
             if (used := os.sched_getaffinity(0)) != set(cores):
                 cause = f"{sorted(set(cores))} are not all online and permitted, so it runs on {sorted(used)}"
-                report(Notice(NOT_APPLIED, f"cpu.cores: {cause}. Choose among {sorted(before)}."))
+                report(Status(NOT_APPLIED, f"cpu.cores: {cause}. Choose among {sorted(before)}."))
         yield
 
 
@@ -72,7 +72,7 @@ def prioritised(priority: int, report: Report) -> Iterator[None]:
     """Give every thread real-time priority. One that was left out could hold Python's lock while it waits to run."""
     with ExitStack() as undo:
         if priority and sys.platform != "linux":
-            report(Notice(NOT_APPLIED, f"cpu.realtime_priority: {_ONLY_LINUX}"))
+            report(Status(NOT_APPLIED, f"cpu.realtime_priority: {_ONLY_LINUX}"))
         elif priority:
             before, wanted = (os.sched_getscheduler(0), os.sched_getparam(0)), os.sched_param(priority)
             try:
@@ -81,7 +81,7 @@ def prioritised(priority: int, report: Report) -> Iterator[None]:
             except OSError as error:
                 cause = f"{priority} was refused ({error.strerror}), so it runs at ordinary priority"
                 remedy = f"It needs 'ulimit -r' of {priority} or more, and a control group that allows real time."
-                report(Notice(NOT_APPLIED, f"cpu.realtime_priority: {cause}. {remedy}"))
+                report(Status(NOT_APPLIED, f"cpu.realtime_priority: {cause}. {remedy}"))
         yield
 
 

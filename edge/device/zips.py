@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 
 # Before 3.13, Python can't run a zip that is larger.
 MAX_ARCHIVE_BYTES = 2 * 1000**3

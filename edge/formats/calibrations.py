@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import replacing
 from signloop.edge.formats.versioned import Model, read_json, validated
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from signloop.calibration.checkerboard import Fit
 from signloop.calibration.lens import Lens
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import read_text, replacing
 
 FORMAT_VERSION = 1

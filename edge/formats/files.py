@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 
 MAX_TEXT_BYTES = 32 * 1024**2
 

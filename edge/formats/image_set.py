@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import SPLITS, Entry, hold_out, usual_spellings
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.table import read_table

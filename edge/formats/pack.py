@@ -11,15 +11,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import JOINT_NAMES, Contents
+from signloop.edge.core.clip import JOINT_NAMES, Modalities
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import replacing, sync_folder
+from signloop.edge.formats.settings.gestures import GestureSettings
+from signloop.edge.formats.settings.masks import MaskSettings
+from signloop.edge.formats.settings.pose import PoseSettings
+from signloop.edge.formats.settings.signs import MAX_GLOSSES, SignSettings
 from signloop.edge.formats.versioned import read_json, validated
-from signloop.edge.gestures.settings import GestureSettings
-from signloop.edge.masks.settings import MaskSettings
-from signloop.edge.pose.settings import PoseSettings
-from signloop.edge.signs.grammar import MAX_GLOSSES
-from signloop.edge.signs.settings import SignSettings
 
 FORMAT_VERSION = 1
 MANIFEST = "pack.json"
@@ -67,7 +66,7 @@ class Manifest(_Strict):
     format_version: Literal[1] = 1
     kind: Kind
     labels: tuple[str, ...] = Field(min_length=1, max_length=MAX_GLOSSES)
-    inputs: Contents
+    inputs: Modalities
     features: Features = "tracks-1"
     signs: SignSettings | None = None
     gestures: GestureSettings | None = None

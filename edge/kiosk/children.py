@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from signloop.edge.kiosk.address import TOKEN_VARIABLE
+from signloop.edge.kiosk.http.address import TOKEN_VARIABLE
 
 NICENESS = 10
 _OUR_OWN = (TOKEN_VARIABLE, "NOTIFY_SOCKET", "WATCHDOG_USEC")

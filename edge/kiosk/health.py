@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from signloop.edge.commands.slowness import FAST_AGAIN, TOO_SLOW
+from signloop.edge.core.events import CAMERA_LOST, Event, aged
+from signloop.edge.core.frames import Frame
+from signloop.edge.core.slowness import FAST_AGAIN, TOO_SLOW
 from signloop.edge.device.tuning import NOT_APPLIED
-from signloop.edge.events import Event, aged
-from signloop.edge.kiosk.presence import SILENT_S, Presence
-from signloop.edge.loop import TICK_STAGE
-from signloop.edge.sources import Frame, Stream
-from signloop.edge.sources.stream import CAMERA_LOST
+from signloop.edge.kiosk.visitor.presence import SILENT_S, Presence
+from signloop.edge.runtime.loop import TICK_STAGE
+from signloop.edge.sources import Stream
 
 BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.0333, 0.05, 0.1, 0.25, 1.0)
 CHOSEN = "chosen"

@@ -4,21 +4,21 @@ import time
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
+from signloop.edge.core.events import CAMERA_LOST
 from signloop.edge.kiosk.health import BUCKETS_S, Health
-from signloop.edge.kiosk.streams import Audience
-from signloop.edge.sources.stream import CAMERA_LOST
-from signloop.edge.timing import resident_mb
+from signloop.edge.kiosk.http.sse import SseBroadcaster
+from signloop.edge.maintenance.timing import resident_mb
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 _EVENT_TYPES = ("word", "sentence", "rejected", "command", "status")
 
 
-def exposition(health: Health, listeners: Audience, screens: Audience) -> str:
+def exposition(health: Health, listeners: SseBroadcaster, screens: SseBroadcaster) -> str:
     return "".join(f"{line}\n" for line in _lines(health, listeners, screens))
 
 
-def _lines(health: Health, listeners: Audience, screens: Audience) -> Iterator[str]:
+def _lines(health: Health, listeners: SseBroadcaster, screens: SseBroadcaster) -> Iterator[str]:
     plain: list[tuple[str, str, float]] = [
         ("signloop_healthy", "Whether frames are being read.", health.verdict()["status"] in ("ok", "degraded")),
         ("signloop_camera_lost", "Whether the camera is lost.", health.has(CAMERA_LOST)),

@@ -13,14 +13,14 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.events import CAMERA_LOST, Status
 from signloop.edge.kiosk import metrics
-from signloop.edge.kiosk.access import ASSETS, PAGE_FILES, PAGES, SIGN_IN, Guard, Json, Rules, refusal
-from signloop.edge.kiosk.asking import AnyAsk, Ask, Choice, Recording, Reply, Take, asked
-from signloop.edge.kiosk.desk import Desk
 from signloop.edge.kiosk.health import CHOSEN
-from signloop.edge.kiosk.pictures import FPS, SHED_FPS
-from signloop.edge.sources.stream import CAMERA_LOST, Notice
+from signloop.edge.kiosk.http.access import ASSETS, PAGE_FILES, PAGES, SIGN_IN, Guard, Json, Rules, refusal
+from signloop.edge.kiosk.http.bodies import AnyBody, Choice, Recording, Reply, RequestBody, Take, asked
+from signloop.edge.kiosk.state import KioskState
+from signloop.edge.kiosk.visitor.live_image import FPS, SHED_FPS
 
 _Endpoint = Callable[[Request], Awaitable[Response]]
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -29,8 +29,8 @@ _DONE = 204
 _FRAME_POLL_S, _FRAME_WAIT_S = 0.02, 0.5
 
 
-def build_app(desk: Desk, rules: Rules) -> ASGIApp:
-    routes = [*_files(), *_for_programs(desk), *_for_visitors(desk), *_for_operators(desk)]
+def build_app(state: KioskState, rules: Rules) -> ASGIApp:
+    routes = [*_files(), *_for_programs(state), *_for_visitors(state), *_for_operators(state)]
     failures = dict.fromkeys((HTTPException, InputError, OSError, ClientDisconnect), _explain)
     app = Starlette(routes=routes, exception_handlers=failures)
     app.router.redirect_slashes = False
@@ -60,96 +60,96 @@ def _files() -> list[Route]:
     return [Route(path, serving(PAGES / name)) for path, name in (PAGE_FILES | assets).items()]
 
 
-def _for_programs(desk: Desk) -> list[Route]:
+def _for_programs(state: KioskState) -> list[Route]:
     async def healthz(request: Request) -> Response:
-        verdict = desk.health.verdict()
+        verdict = state.health.verdict()
         return Json(verdict, 200 if verdict["status"] in ("ok", "degraded") else 503)
 
     async def exposition(request: Request) -> Response:
-        text = metrics.exposition(desk.health, desk.listeners, desk.screens)
+        text = metrics.exposition(state.health, state.listeners, state.screens)
         return Response(text.encode(errors="replace"), media_type=metrics.CONTENT_TYPE)
 
     return [
-        Route("/events", desk.listeners, methods=["GET"]),
+        Route("/events", state.listeners, methods=["GET"]),
         Route("/healthz", healthz),
         Route("/metrics", exposition),
     ]
 
 
-def _for_visitors(desk: Desk) -> list[Route]:
+def _for_visitors(state: KioskState) -> list[Route]:
     async def settings(request: Request) -> Response:
-        return Json(desk.settings())
+        return Json(state.settings())
 
-    async def picture(request: Request) -> Response:
+    async def image(request: Request) -> Response:
         """The next one. A page asks again when it has shown this, so a slow one gets fewer and never old ones."""
-        fps = SHED_FPS if desk.health.is_strained else FPS
-        await asyncio.sleep(desk.picture.wait_s(fps))
+        fps = SHED_FPS if state.health.is_strained else FPS
+        await asyncio.sleep(state.image.wait_s(fps))
         until = time.monotonic() + _FRAME_WAIT_S
-        while (tick := desk.presence.newest()) is None or desk.picture.is_stale(tick, fps):
+        while (tick := state.presence.newest()) is None or state.image.is_stale(tick, fps):
             if time.monotonic() > until:
                 break
             await asyncio.sleep(_FRAME_POLL_S)
-        if tick is None or desk.health.has(CAMERA_LOST):
+        if tick is None or state.health.has(CAMERA_LOST):
             return Response(status_code=_DONE)
-        return Response(await run_in_threadpool(desk.picture.of, tick, fps), media_type="image/jpeg")
+        return Response(await run_in_threadpool(state.image.of, tick, fps), media_type="image/jpeg")
 
     async def speech(request: Request) -> Response:
-        if desk.voice is None or (text := desk.conversation.signed(request.path_params["turn"])) is None:
+        if state.voice is None or (text := state.conversation.signed(request.path_params["turn"])) is None:
             raise HTTPException(404, "Only a sentence that is on the screen is spoken, and only with kiosk.voice.")
-        return Response(await run_in_threadpool(desk.voice.say, text), media_type="audio/wav")
+        return Response(await run_in_threadpool(state.voice.say, text), media_type="audio/wav")
 
     def choose(ask: Choice) -> None:
-        glosses = desk.conversation.choose(ask.question, ask.choice, time.monotonic())
+        glosses = state.conversation.choose(ask.question, ask.choice, time.monotonic())
         # A status and no sentence, so that a tap can never become a command.
-        desk.report(Notice(CHOSEN, " ".join(glosses)))
+        state.report(Status(CHOSEN, " ".join(glosses)))
 
     return [
-        Route("/screen", desk.screens, methods=["GET"]),
+        Route("/screen", state.screens, methods=["GET"]),
         Route("/settings", settings),
-        Route("/picture.jpg", picture),
+        Route("/picture.jpg", image),
         Route("/speech/{turn:int}.wav", speech),
-        _change(SIGN_IN, Ask, lambda ask: None),
-        _change("/choose", Choice, choose, desk.show),
-        _change("/reply", Reply, lambda ask: desk.conversation.reply(ask.text, time.monotonic()), desk.show),
-        _change("/clear", Ask, lambda ask: desk.conversation.clear(), desk.show),
+        _change(SIGN_IN, RequestBody, lambda ask: None),
+        _change("/choose", Choice, choose, state.show),
+        _change("/reply", Reply, lambda ask: state.conversation.reply(ask.text, time.monotonic()), state.show),
+        _change("/clear", RequestBody, lambda ask: state.conversation.clear(), state.show),
     ]
 
 
-def _for_operators(desk: Desk) -> list[Route]:
-    teacher = desk.teacher
+def _for_operators(state: KioskState) -> list[Route]:
+    enrolment = state.enrolment
 
-    async def state(request: Request) -> Response:
-        packs = [{"name": pack.name, "kind": pack.manifest.kind} for pack in teacher.packs.switch.packs]
-        clients = {"events": len(desk.listeners), "pages": len(desk.screens)}
-        teaching = await run_in_threadpool(teacher.report)
-        return Json(desk.health.report() | {"packs": packs, "clients": clients, "teaching": teaching})
+    async def overview(request: Request) -> Response:
+        packs = [{"name": pack.name, "kind": pack.manifest.kind} for pack in enrolment.packs.switch.packs]
+        clients = {"events": len(state.listeners), "pages": len(state.screens)}
+        teaching = await run_in_threadpool(enrolment.report)
+        return Json(state.health.report() | {"packs": packs, "clients": clients, "teaching": teaching})
 
     def film(request: Request) -> Response:
-        return Response(teacher.film(request.query_params.get("file", "")), media_type="image/jpeg")
+        return Response(enrolment.film(request.query_params.get("file", "")), media_type="image/jpeg")
 
     def download(request: Request) -> Response:
         headers = {"Content-Disposition": 'attachment; filename="takes.zip"'}
-        return StreamingResponse(teacher.shelf.zipped(), headers=headers, media_type="application/zip")
+        return StreamingResponse(enrolment.take_store.zipped(), headers=headers, media_type="application/zip")
 
     def record(ask: Recording) -> None:
-        teacher.record(ask.signs, ask.person, ask.takes, ask.countdown_s)
+        enrolment.record(ask.signs, ask.person, ask.takes, ask.countdown_s)
 
     return [
-        Route("/operator/state", state),
+        Route("/operator/state", overview),
         Route("/operator/take.jpg", film),
         Route("/operator/takes.zip", download),
         _change("/operator/record", Recording, record),
-        _change("/operator/stop-recording", Ask, lambda ask: teacher.recorder.stop()),
-        _change("/operator/discard", Take, lambda ask: teacher.discard(ask.file)),
-        _change("/operator/train", Ask, lambda ask: teacher.train()),
-        _change("/operator/stop-training", Ask, lambda ask: teacher.trainer.stop()),
-        _change("/operator/switch", Ask, lambda ask: teacher.switch()),
-        _change("/operator/switch-back", Ask, lambda ask: teacher.packs.go_back()),
+        _change("/operator/stop-recording", RequestBody, lambda ask: enrolment.recorder.stop()),
+        _change("/operator/discard", Take, lambda ask: enrolment.discard(ask.file)),
+        _change("/operator/train", RequestBody, lambda ask: enrolment.train()),
+        _change("/operator/stop-training", RequestBody, lambda ask: enrolment.trainer.stop()),
+        _change("/operator/switch", RequestBody, lambda ask: enrolment.switch()),
+        _change("/operator/switch-back", RequestBody, lambda ask: enrolment.packs.go_back()),
     ]
 
 
 def _change(
-    path: str, model: type[AnyAsk], act: Callable[[AnyAsk], None], show: Callable[[], None] | None = None
+    path: str, model: type[AnyBody], act: Callable[[AnyBody], None], show: Callable[[], None] | None = None
 ) -> Route:
     """What changes the conversation is done in the server's thread, which owns that, and is then shown."""
 

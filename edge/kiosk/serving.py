@@ -9,21 +9,22 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from signloop.edge.choices import Choices
+from signloop.edge.core.errors import InputError, PackError
+from signloop.edge.core.events import Event, Status
+from signloop.edge.core.outbox import detached
 from signloop.edge.device.tuning import NOT_APPLIED
-from signloop.edge.errors import InputError, PackError
-from signloop.edge.events import Event, detached
 from signloop.edge.formats.pack import Pack
-from signloop.edge.kiosk.access import Rules
-from signloop.edge.kiosk.address import Address
-from signloop.edge.kiosk.desk import Desk
 from signloop.edge.kiosk.health import CHOSEN, TAUGHT_PACK
+from signloop.edge.kiosk.http.access import Rules
+from signloop.edge.kiosk.http.address import Address
+from signloop.edge.kiosk.http.server import MOST_FAILURES, Server
 from signloop.edge.kiosk.routes import build_app
-from signloop.edge.kiosk.server import MOST_FAILURES, Server
-from signloop.edge.loading import PackLike, open_packs
-from signloop.edge.monitors import Monitors
-from signloop.edge.running import start
-from signloop.edge.sources import Notice, Source
+from signloop.edge.kiosk.state import KioskState
+from signloop.edge.runtime.hooks import Hooks
+from signloop.edge.runtime.loading import PackLike, open_packs
+from signloop.edge.runtime.options import RunOptions
+from signloop.edge.runtime.running import start
+from signloop.edge.sources import Source
 from signloop.edge.sources.stream import close_frames
 from signloop.firmware_config.schema import Profile
 
@@ -33,26 +34,28 @@ _log = logging.getLogger(__name__)
 class Kiosk:
     """From `open_kiosk`. It answers already, and says that it is starting."""
 
-    def __init__(self, address: Address, desk: Desk, server: Server, begin: Callable[..., Iterator[Event]]) -> None:
-        self.url, self.desk, self.server, self._begin = f"http://{address}", desk, server, begin
+    def __init__(
+        self, address: Address, state: KioskState, server: Server, begin: Callable[..., Iterator[Event]]
+    ) -> None:
+        self.url, self.state, self.server, self._begin = f"http://{address}", state, server, begin
 
     def start(self, source: Source, name: str | None = None) -> Iterator[Event]:
         """As `running.start`. A taught pack that no longer starts gives way, since nobody may be there to remove it."""
-        choice = self.desk.teacher.packs
+        choice = self.state.enrolment.packs
         try:
             if (remembered := choice.remembered()) is not None:
                 events = self._begin(remembered, source, name=name)
                 _log.info("Using the pack that was taught, %s. The operator page can switch back.", choice.kept)
                 return self._passed_on(events)
         except PackError as error:
-            self.desk.report(Notice(NOT_APPLIED, f"{TAUGHT_PACK}: {error}"))
+            self.state.report(Status(NOT_APPLIED, f"{TAUGHT_PACK}: {error}"))
         return self._passed_on(self._begin(choice.given, source, name=name))
 
     def _passed_on(self, events: Iterator[Event]) -> Iterator[Event]:
         try:
             for event in events:
                 # A copy, since the reader may change its own.
-                self.desk.hear(dict(event))
+                self.state.hear(dict(event))
                 self.server.wake()
                 yield event
         finally:
@@ -64,7 +67,7 @@ def open_kiosk(
     address: str,
     packs: Sequence[PackLike],
     profile: Profile,
-    choices: Choices,
+    options: RunOptions,
     folder: Path,
     stop: threading.Event,
     watchdog: Callable[[], None] | None = None,
@@ -72,16 +75,16 @@ def open_kiosk(
 ) -> Iterator[Kiosk]:
     """`folder` is for what is taught. Nothing is written there before that."""
     wanted = Address.parse(address)
-    rules, opened, monitors = Rules.of(wanted, profile.kiosk), open_packs(packs, choices), Monitors()
+    rules, opened, hooks = Rules.of(wanted, profile.kiosk), open_packs(packs, options), Hooks()
     with ExitStack() as held:
         listener = held.enter_context(wanted.listen())
-        desk = Desk(opened, profile, choices, folder.absolute(), monitors.notices.append, note)
-        _mention_strangers(desk, opened, profile)
-        if desk.teacher.packs.replaced is None:
+        state = KioskState(opened, profile, options, folder.absolute(), hooks.statuses.append, note)
+        _mention_strangers(state, opened, profile)
+        if state.enrolment.packs.replaced is None:
             _log.info("No signs pack was given, so the page has no captions until one is taught.")
-        server = Server(listener, build_app(desk, rules), desk.upkeep, desk.report, stop)
+        server = Server(listener, build_app(state, rules), state.upkeep, state.report, stop)
         server.start()
-        held.callback(desk.teacher.close)
+        held.callback(state.enrolment.close)
         held.callback(server.close)
 
         def feed_watchdog() -> None:
@@ -89,16 +92,16 @@ def open_kiosk(
             if watchdog is not None and not server.is_hung:
                 watchdog()
 
-        monitors = replace(
-            monitors,
+        hooks = replace(
+            hooks,
             watchdog=feed_watchdog,
-            on_stage=desk.health.on_stage,
-            on_tick=desk.on_tick,
-            on_hands=desk.presence.on_hands,
-            switch=desk.teacher.packs.switch,
+            on_stage=state.health.on_stage,
+            on_tick=state.on_tick,
+            on_hands=state.presence.on_hands,
+            switch=state.enrolment.packs.switch,
         )
-        begin = partial(start, profile=profile, choices=choices, stop=stop, monitors=monitors)
-        yield Kiosk(replace(wanted, port=listener.getsockname()[1]), desk, server, begin)
+        begin = partial(start, profile=profile, options=options, stop=stop, hooks=hooks)
+        yield Kiosk(replace(wanted, port=listener.getsockname()[1]), state, server, begin)
     if server.failure is not None:
         cause = f"the web server failed {MOST_FAILURES} times in a minute, last with {server.failure!r}"
         raise InputError(wanted, cause, "Start the run again.") from server.failure
@@ -124,8 +127,8 @@ def _without_speech(events: Iterator[Event]) -> Iterator[Event]:
         close_frames(events)
 
 
-def _mention_strangers(desk: Desk, packs: Sequence[Pack], profile: Profile) -> None:
+def _mention_strangers(state: KioskState, packs: Sequence[Pack], profile: Profile) -> None:
     """It is no fault, since they may yet be taught."""
-    known = [label for pack in filter(None, [*packs, desk.teacher.trainer.pack]) for label in pack.labels]
-    if strangers := desk.phrases.strangers(known):
+    known = [label for pack in filter(None, [*packs, state.enrolment.trainer.pack]) for label in pack.labels]
+    if strangers := state.phrases.strangers(known):
         _log.info("%s has glosses that no pack knows: %s", profile.kiosk.phrases, ", ".join(strangers[:10]))

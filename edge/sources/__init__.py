@@ -3,11 +3,9 @@
 from signloop.edge.sources.clips import clip_stream
 from signloop.edge.sources.opening import Source, entry_streams, open_source, read_clip
 from signloop.edge.sources.settings import SourceSettings
-from signloop.edge.sources.stream import Frame, Notice, Stream
+from signloop.edge.sources.stream import Stream
 
 __all__ = [
-    "Frame",
-    "Notice",
     "Source",
     "SourceSettings",
     "Stream",

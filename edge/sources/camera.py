@@ -9,10 +9,12 @@ from typing import Protocol
 import numpy as np
 
 from signloop.calibration.lens import Rig
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip, Contents
+from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.events import CAMERA_BACK, CAMERA_LOST, Status
+from signloop.edge.core.frames import Frame
 from signloop.edge.sources.freshness import Freshness
-from signloop.edge.sources.stream import CAMERA_BACK, CAMERA_LOST, USUAL_PERIOD_S, Frame, Notice, Stream, releasing
+from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream, releasing
 
 # Together these let a camera that is plugged in again give events within 2 s.
 FIRST_FRAME_S, STALL_S = 5.0, 1.5
@@ -33,7 +35,7 @@ class Shot:
 class Camera(Protocol):
     """An open device. Opening it and reading it raise InputError."""
 
-    contents: Contents
+    contents: Modalities
     period_s: float
     rig: Rig | None
     # Whether frames are always `period_s` apart, so that a longer step shows how many were dropped.
@@ -53,7 +55,7 @@ def camera_stream(
     name: str,
     connect: Callable[[], Camera],
     stop: threading.Event,
-    expect: Callable[[], tuple[Contents, float]] | None = None,
+    expect: Callable[[], tuple[Modalities, float]] | None = None,
 ) -> Stream:
     """A camera that stops working is waited for.
 
@@ -80,7 +82,7 @@ class _Link:
         self._camera: Camera | None = None
         self._freshness, self._changed_at = Freshness(USUAL_PERIOD_S, is_live=True), 0.0
 
-    def frames(self) -> Iterator[Frame | Notice]:
+    def frames(self) -> Iterator[Frame | Status]:
         retry_s = FIRST_RETRY_S
         while not self._stop.is_set():
             working_since = None
@@ -89,7 +91,7 @@ class _Link:
                     camera = self.open()
                     if self._stop.is_set():
                         return
-                    yield Notice(CAMERA_BACK, "the camera gives frames again")
+                    yield Status(CAMERA_BACK, "the camera gives frames again")
                 working_since = time.monotonic()
                 yield from self._connected_frames(camera)
             except InputError as error:
@@ -97,7 +99,7 @@ class _Link:
                 if working_since is not None and time.monotonic() - working_since >= _STEADY_S:
                     retry_s = FIRST_RETRY_S
                 # Said at every try, so that a reader is never left waiting for long.
-                yield Notice(CAMERA_LOST, f"{error} Trying again in {retry_s:g} s.")
+                yield Status(CAMERA_LOST, f"{error} Trying again in {retry_s:g} s.")
                 self._stop.wait(retry_s)
                 retry_s = min(2 * retry_s, LONGEST_RETRY_S)
 

@@ -6,9 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip, Contents, check_pace
-from signloop.edge.sources.stream import USUAL_PERIOD_S, Frame, Stream
+from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import Frame
+from signloop.edge.formats.clip import check_pace
+from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream
 
 _CHECKED_FRAMES = 10
 _CLOCK_RESET_S = 1.0
@@ -25,14 +27,14 @@ def clip_stream(name: str, pieces: Iterable[Clip]) -> Stream:
     return Stream(name, first.contents, period_s, _frames(name, first.contents, chain([first], rest)), is_live)
 
 
-def with_colour(stream: Stream, pictures: Iterable[np.ndarray]) -> Stream:
-    """A made-up stream, as if from a camera that also took those pictures."""
-    paired = zip(stream.frames, pictures, strict=False)
-    frames = (replace(frame, colour=picture) for frame, picture in paired if isinstance(frame, Frame))
+def with_colour(stream: Stream, images: Iterable[np.ndarray]) -> Stream:
+    """A made-up stream, as if from a camera that also took those images."""
+    paired = zip(stream.frames, images, strict=False)
+    frames = (replace(frame, colour=image) for frame, image in paired if isinstance(frame, Frame))
     return replace(stream, contents=replace(stream.contents, colour=True), frames=frames)
 
 
-def _frames(name: str, contents: Contents, pieces: Iterable[Clip]) -> Iterator[Frame]:
+def _frames(name: str, contents: Modalities, pieces: Iterable[Clip]) -> Iterator[Frame]:
     index, origin, last_t = 0, 0.0, 0.0
     early_times: list[float] = []
     for piece in pieces:

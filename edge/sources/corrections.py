@@ -7,17 +7,18 @@ from functools import lru_cache
 import numpy as np
 
 from signloop.calibration.lens import Lens
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip, other_side
+from signloop.edge.core.clip import Clip, other_side
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import Frame
 from signloop.edge.sources.opencv import require_opencv
-from signloop.edge.sources.stream import Frame, Stream, releasing
+from signloop.edge.sources.stream import Stream, releasing
 
 _USUAL_ASPECT = 4 / 3
 _SAME_ASPECT = 0.01
 
 
 def undistorted(stream: Stream, lens: Lens) -> Stream:
-    """For a stream of only colour or only depth. Its pictures may be larger or smaller than the calibrated ones."""
+    """For a stream of only colour or only depth. Its images may be larger or smaller than the calibrated ones."""
     require_opencv()
 
     @lru_cache(maxsize=1)
@@ -59,11 +60,11 @@ def _unmirror(frame: Frame) -> Frame:
         import cv2
 
         colour = cv2.flip(frame.colour, 1)
-    return replace(frame, clip=_in_picture(frame.clip.mirrored()), colour=colour)
+    return replace(frame, clip=_in_image(frame.clip.mirrored()), colour=colour)
 
 
-def _in_picture(clip: Clip) -> Clip:
-    """Mirroring puts 2-D points left of the picture. One shift for all brings them back, and changes no sign."""
+def _in_image(clip: Clip) -> Clip:
+    """Mirroring puts 2-D points left of the image. One shift for all brings them back, and changes no sign."""
     aspect = _USUAL_ASPECT if clip.depth is None else clip.depth.shape[2] / clip.depth.shape[1]
     joints, hands = (
         points + np.array([aspect, 0], points.dtype) if points is not None and points.shape[-1] == 2 else points

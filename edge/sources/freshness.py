@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from signloop.edge.sources.stream import Frame
+from signloop.edge.core.frames import Frame
 
 # One pixel in 64 is compared. A sensor's noise changes some of them in every frame.
 _STRIDE = 8

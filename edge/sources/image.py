@@ -6,10 +6,12 @@ import numpy as np
 
 from signloop.calibration.kinect import DEPTH_MODES
 from signloop.edge.backends.native_logs import native_logs_hidden
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip, Contents, checked_clip
+from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import Frame
+from signloop.edge.formats.clip import checked_clip
 from signloop.edge.sources.opencv import require_opencv
-from signloop.edge.sources.stream import USUAL_PERIOD_S, Frame, Stream
+from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream
 
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 # A Kinect's focal length, as a share of its sensor's side: 504 pixels, or 252 when binned.
@@ -22,17 +24,17 @@ def image_stream(name: str, path: Path) -> Stream:
     require_opencv()
     import cv2
 
-    picture = _decoded(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    if picture.ndim == 2 and picture.dtype == np.uint16:
-        clip = checked_clip(Clip(np.zeros(1), depth=picture[None], intrinsics=_assumed(*picture.shape)), str(path))
+    image = _decoded(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    if image.ndim == 2 and image.dtype == np.uint16:
+        clip = checked_clip(Clip(np.zeros(1), depth=image[None], intrinsics=_assumed(*image.shape)), str(path))
         return Stream(name, clip.contents, USUAL_PERIOD_S, iter([Frame(0, 0.0, clip)]))
-    if picture.dtype.kind != "u":
+    if image.dtype.kind != "u":
         raise InputError(
-            path, f"its pixels are {picture.dtype}", "Save colour in 8 bits, or depth as 16-bit millimetres."
+            path, f"its pixels are {image.dtype}", "Save colour in 8 bits, or depth as 16-bit millimetres."
         )
-    if picture.ndim == 2 or picture.dtype != np.uint8:
-        picture = _decoded(path, cv2.IMREAD_COLOR)
-    return Stream(name, Contents(colour=True), USUAL_PERIOD_S, iter([Frame(0, 0.0, Clip(np.zeros(1)), picture)]))
+    if image.ndim == 2 or image.dtype != np.uint8:
+        image = _decoded(path, cv2.IMREAD_COLOR)
+    return Stream(name, Modalities(colour=True), USUAL_PERIOD_S, iter([Frame(0, 0.0, Clip(np.zeros(1)), image)]))
 
 
 def read_colour(path: Path) -> np.ndarray:
@@ -64,12 +66,12 @@ def _from_bytes(content: bytes, name: object, flags: int) -> np.ndarray:
 
     try:
         with native_logs_hidden():
-            picture = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+            image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     except cv2.error:
-        picture = None
-    if picture is None:
+        image = None
+    if image is None:
         raise InputError(name, "it is no readable image", "Copy it again, or save it as PNG or JPEG.")
-    return picture
+    return image
 
 
 def _assumed(height: int, width: int) -> np.ndarray:

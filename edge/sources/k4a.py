@@ -12,7 +12,7 @@ from collections import deque
 from pathlib import Path
 from typing import Any
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.sources.opencv import require_opencv
 
 _NAMES = ("k4a.dll",) if os.name == "nt" else ("libk4a.so", "libk4a.so.1.4")

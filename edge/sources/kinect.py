@@ -12,8 +12,8 @@ import numpy as np
 
 from signloop.calibration.kinect import DEPTH_MODES, sdk_lens
 from signloop.calibration.lens import Lens, Rig
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import JOINT_NAMES, Clip, Contents
+from signloop.edge.core.clip import JOINT_NAMES, Clip, Modalities
+from signloop.edge.core.errors import InputError
 from signloop.edge.sources.camera import Shot, camera_stream
 from signloop.edge.sources.k4a import failure, forget_log, load_k4a
 from signloop.edge.sources.kinect_joints import SdkTracker, load_k4abt
@@ -30,7 +30,7 @@ def kinect_stream(name: str, settings: SourceSettings, stop: threading.Event) ->
     library = None if settings.kinect_library is None else Path(settings.kinect_library)
     k4a = load_k4a(library)
     k4abt = load_k4abt(library) if settings.sdk_joints else None
-    promised: Contents | None = None
+    promised: Modalities | None = None
 
     def connect() -> Kinect:
         nonlocal promised
@@ -42,10 +42,10 @@ def kinect_stream(name: str, settings: SourceSettings, stop: threading.Event) ->
             raise failure("the Body Tracking SDK did not start again", "Check the graphics card's driver.")
         return kinect
 
-    def expect() -> tuple[Contents, float]:
+    def expect() -> tuple[Modalities, float]:
         nonlocal promised
         # Without a camera, it is not known whether the SDK's tracker will start. Ours always works.
-        promised = Contents(depth=True, colour=settings.colour)
+        promised = Modalities(depth=True, colour=settings.colour)
         return promised, 1 / DEPTH_MODES[settings.depth_mode].fps
 
     return camera_stream(name, connect, stop, expect if settings.wait else None)
@@ -57,7 +57,7 @@ class Kinect:
     def __init__(self, k4a: Any, k4abt: Any | None, settings: SourceSettings) -> None:
         self._k4a, self._device = k4a, k4a.k4a_device_t()
         self._tracker: SdkTracker | None = None
-        self.contents = Contents(depth=True, colour=settings.colour)
+        self.contents = Modalities(depth=True, colour=settings.colour)
         self.period_s = 1 / DEPTH_MODES[settings.depth_mode].fps
         self.rig: Rig | None = None
         with ExitStack() as held:

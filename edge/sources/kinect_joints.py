@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import JOINT_NAMES
+from signloop.edge.core.clip import JOINT_NAMES
+from signloop.edge.core.errors import InputError
 
 _NAME = "k4abt.dll" if os.name == "nt" else "libk4abt.so"
 # Ours as blends of theirs. Their head joint is the top of the neck, so the ears give the middle of the head.

@@ -9,16 +9,17 @@ import numpy as np
 
 from signloop.calibration.kinect import COLOUR_SIZES, factory_rig
 from signloop.calibration.lens import Rig
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip, Contents
-from signloop.edge.sources.stream import Frame, Stream, releasing
+from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import Frame
+from signloop.edge.sources.stream import Stream, releasing
 from signloop.edge.sources.video import DAMAGE_REMEDY, FileClock, damage_refused, period_of
 
 if TYPE_CHECKING:
     from av.container import InputContainer
     from av.video.stream import VideoStream
 
-_NEARBY_PICTURES = 4
+_NEARBY_IMAGES = 4
 _ORIGINAL = "Use the file as k4arecorder wrote it."
 
 
@@ -33,24 +34,24 @@ def track_named(container: "InputContainer", kind: str) -> "VideoStream | None":
 def recording_stream(name: str, path: Path, container: "InputContainer", depth: "VideoStream", colour: bool) -> Stream:
     if depth.codec_context is None or (depth.codec_context.name, depth.pix_fmt) != ("rawvideo", "gray16be"):
         raise InputError(path, "its depth track is not plain 16-bit depth", _ORIGINAL)
-    pictures = track_named(container, "COLOR") if colour else None
-    if pictures is not None and (pictures.codec_context is None or not 0 < pictures.height <= pictures.width <= 4096):
+    images = track_named(container, "COLOR") if colour else None
+    if images is not None and (images.codec_context is None or not 0 < images.height <= images.width <= 4096):
         raise InputError(path, "its colour track can't be decoded", _ORIGINAL)
-    rig = _rig(path, container, depth, pictures)
+    rig = _rig(path, container, depth, images)
     # The kernel is compiled and its map is made before the first tick.
     rig.depth.undistort_depth(np.zeros((depth.height, depth.width), np.uint16))
-    frames = releasing(_frames(path, container, depth, pictures, rig), container.close)
-    has_colour = pictures is not None
+    frames = releasing(_frames(path, container, depth, images, rig), container.close)
+    has_colour = images is not None
     return Stream(
-        name, Contents(depth=True, colour=has_colour), period_of(depth), frames, rig=rig if has_colour else None
+        name, Modalities(depth=True, colour=has_colour), period_of(depth), frames, rig=rig if has_colour else None
     )
 
 
-def _rig(path: Path, container: "InputContainer", depth: "VideoStream", pictures: "VideoStream | None") -> Rig:
+def _rig(path: Path, container: "InputContainer", depth: "VideoStream", images: "VideoStream | None") -> Rig:
     stored = next((file for file in container.streams.attachments if file.name == "calibration.json"), None)
     if stored is None:
         raise InputError(path, "it has depth and no calibration.json", _ORIGINAL)
-    colour_size = COLOUR_SIZES[0] if pictures is None else (pictures.width, pictures.height)
+    colour_size = COLOUR_SIZES[0] if images is None else (images.width, images.height)
     try:
         return factory_rig(stored.data, (depth.width, depth.height), colour_size)
     except ValueError as error:
@@ -58,18 +59,18 @@ def _rig(path: Path, container: "InputContainer", depth: "VideoStream", pictures
 
 
 def _frames(
-    path: Path, container: "InputContainer", depth: "VideoStream", pictures: "VideoStream | None", rig: Rig
+    path: Path, container: "InputContainer", depth: "VideoStream", images: "VideoStream | None", rig: Rig
 ) -> Iterator[Frame]:
     clock, lens, index = FileClock(period_of(depth)), rig.depth, -1
-    # Depth is never passed over for want of colour: a picture that is lost or torn leaves the one before.
-    colour = None if pictures is None else np.zeros((pictures.height, pictures.width, 3), np.uint8)
+    # Depth is never passed over for want of colour: an image that is lost or torn leaves the one before.
+    colour = None if images is None else np.zeros((images.height, images.width, 3), np.uint8)
     with damage_refused(path):
-        for index, (packet, picture) in enumerate(_captures(container, depth, pictures)):
+        for index, (packet, image) in enumerate(_captures(container, depth, images)):
             if packet.size != 2 * lens.width * lens.height:
                 raise InputError(path, f"its depth frame {index} is not whole", DAMAGE_REMEDY)
             raw = np.frombuffer(packet, ">u2").astype(np.uint16).reshape(lens.height, lens.width)
             t = clock.at(_seconds(packet))
-            if picture is not None and (decoded := _decoded(picture)) is not None:
+            if image is not None and (decoded := _decoded(image)) is not None:
                 colour = decoded
             clip = Clip(np.array([t]), depth=lens.undistort_depth(raw)[None], intrinsics=lens.intrinsics)
             yield Frame(index, t, clip, colour)
@@ -78,21 +79,21 @@ def _frames(
 
 
 def _captures(
-    container: "InputContainer", depth: "VideoStream", pictures: "VideoStream | None"
+    container: "InputContainer", depth: "VideoStream", images: "VideoStream | None"
 ) -> Iterator[tuple[Any, Any | None]]:
     """Each depth packet with the colour packet nearest in time, which may be stored before or after it."""
-    nearby: deque[Any] = deque(maxlen=_NEARBY_PICTURES)
+    nearby: deque[Any] = deque(maxlen=_NEARBY_IMAGES)
 
     def paired(packet: Any) -> tuple[Any, Any | None]:
-        return packet, min(nearby, key=lambda picture: abs(_seconds(picture) - _seconds(packet)), default=None)
+        return packet, min(nearby, key=lambda image: abs(_seconds(image) - _seconds(packet)), default=None)
 
     waiting = None
-    for packet in container.demux([depth] if pictures is None else [depth, pictures]):
+    for packet in container.demux([depth] if images is None else [depth, images]):
         if packet.size == 0:
             continue
         if packet.stream.index != depth.index:
             nearby.append(packet)
-            # Once a later picture has come, no nearer one will.
+            # Once a later image has come, no nearer one will.
             if waiting is None or _seconds(packet) < _seconds(waiting):
                 continue
         if waiting is not None:
@@ -110,6 +111,6 @@ def _decoded(packet: Any) -> np.ndarray | None:
     import av
 
     try:
-        return next((picture.to_ndarray(format="bgr24") for picture in packet.decode()), None)
+        return next((image.to_ndarray(format="bgr24") for image in packet.decode()), None)
     except av.FFmpegError:
         return None

@@ -1,6 +1,6 @@
 """OpenCV is slow to import and needs a system library, so only the sources that use it ask for it."""
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 
 
 def require_opencv() -> None:

@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from signloop.calibration.lens import Lens
-from signloop.edge.errors import InputError
+from signloop.edge.core.clip import Clip
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import Frame
 from signloop.edge.formats.camera import load_camera
-from signloop.edge.formats.clip import MAX_UNPACKED_BYTES, Clip, checked_clip, load_clip
+from signloop.edge.formats.clip import MAX_UNPACKED_BYTES, checked_clip, load_clip
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.image_set import ImageEntry, is_image_set, load_image_set
 from signloop.edge.sources.clips import clip_stream
@@ -22,7 +24,7 @@ from signloop.edge.sources.image import IMAGE_SUFFIXES, image_stream
 from signloop.edge.sources.kinect import kinect_stream
 from signloop.edge.sources.kinect_recording import recording_stream, track_named
 from signloop.edge.sources.settings import SourceSettings
-from signloop.edge.sources.stream import Frame, Stream
+from signloop.edge.sources.stream import Stream
 from signloop.edge.sources.video import KINDS, open_video, video_stream
 from signloop.edge.sources.webcam import webcam_stream
 
@@ -129,6 +131,6 @@ def _refuse_lens(lens: Lens | None, source: object) -> None:
 
 
 def _corrected(stream: Stream, lens: Lens | None, settings: SourceSettings) -> Stream:
-    # A camera file describes the picture as the camera gives it, so the mirror comes second.
+    # A camera file describes the image as the camera gives it, so the mirror comes second.
     stream = stream if lens is None else undistorted(stream, lens)
     return unmirrored(stream) if settings.mirror else stream

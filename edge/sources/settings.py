@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from signloop.calibration.kinect import DEPTH_MODES
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 
 
 @dataclass(frozen=True)

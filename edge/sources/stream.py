@@ -4,45 +4,22 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
-
 from signloop.calibration.lens import Rig
-from signloop.edge.formats.clip import Clip, Contents
+from signloop.edge.core.clip import Modalities
+from signloop.edge.core.events import Status
+from signloop.edge.core.frames import Frame
 
 USUAL_PERIOD_S = 1 / 30
-CAMERA_LOST, CAMERA_BACK = "camera_lost", "camera_back"
 _Item = TypeVar("_Item")
-
-
-@dataclass(frozen=True)
-class Frame:
-    """`t` is seconds from the stream's first frame, and `clip` holds this frame alone."""
-
-    index: int
-    t: float
-    clip: Clip
-    # (H, W, 3) uint8, in OpenCV's order: blue, green, red.
-    colour: np.ndarray | None = None
-
-
-@dataclass(frozen=True)
-class Notice:
-    """What a camera, or another part beside the loop, says between frames. The loop makes a `status` event of it."""
-
-    state: str
-    detail: str
-
-
-Report = Callable[[Notice], None]
 
 
 @dataclass(frozen=True)
 class Stream:
     name: str
-    contents: Contents
+    contents: Modalities
     period_s: float
-    # Only a camera gives notices. Closing this releases the camera or the file.
-    frames: Iterator[Frame | Notice]
+    # Only a camera gives statuses. Closing this releases the camera or the file.
+    frames: Iterator[Frame | Status]
     # Whether the frames come at a pace of their own, as from a camera or a tracker.
     is_live: bool = False
     # Whether its joints come from the camera's own tracker, and so are used although it has depth.

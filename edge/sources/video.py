@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip, Contents
-from signloop.edge.sources.stream import USUAL_PERIOD_S, Frame, Stream, releasing
+from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import Frame
+from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream, releasing
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -69,16 +70,16 @@ class FileClock:
 def video_stream(name: str, path: Path, container: "InputContainer") -> Stream:
     track = container.streams.video[0]
     frames = releasing(_frames(path, container, track), container.close)
-    return Stream(name, Contents(colour=True), period_of(track), frames)
+    return Stream(name, Modalities(colour=True), period_of(track), frames)
 
 
 def _frames(path: Path, container: "InputContainer", track: "VideoStream") -> Iterator[Frame]:
     clock, index = FileClock(period_of(track)), -1
     with damage_refused(path):
-        for index, picture in enumerate(container.decode(track)):
-            t = clock.at(picture.time)
-            # A phone stores its picture as the sensor lay, with a note of how to turn it.
-            colour = np.rot90(picture.to_ndarray(format="bgr24"), round(picture.rotation / 90))
+        for index, image in enumerate(container.decode(track)):
+            t = clock.at(image.time)
+            # A phone stores its image as the sensor lay, with a note of how to turn it.
+            colour = np.rot90(image.to_ndarray(format="bgr24"), round(image.rotation / 90))
             yield Frame(index, t, Clip(np.array([t])), np.ascontiguousarray(colour))
     if index < 0:
         raise InputError(path, "it has no frames", DAMAGE_REMEDY)

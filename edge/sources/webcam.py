@@ -8,8 +8,8 @@ import time
 import numpy as np
 
 from signloop.calibration.lens import Lens, Rig
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip, Contents
+from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.errors import InputError
 from signloop.edge.sources.camera import Shot, camera_stream
 from signloop.edge.sources.opencv import require_opencv
 from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream
@@ -29,7 +29,7 @@ def webcam_stream(name: str, device: int | str, lens: Lens | None, wait: bool, s
 class Webcam:
     """`device` is an index or a device file. With a `lens`, it is asked for the size that was calibrated."""
 
-    contents = Contents(colour=True)
+    contents = Modalities(colour=True)
     rig: Rig | None = None
     # In dim light a webcam slows down without saying so.
     keeps_pace = False
@@ -59,7 +59,7 @@ class Webcam:
             is_read, colour = self._capture.read()
         except cv2.error:  # a torn JPEG
             return None
-        if not is_read or not _is_picture(colour):
+        if not is_read or not _is_image(colour):
             time.sleep(_RETRY_S)
             return None
         return Shot(Clip(np.array([time.monotonic()])), colour)
@@ -71,7 +71,7 @@ class Webcam:
         self._capture.release()
 
 
-def _is_picture(colour: np.ndarray | None) -> bool:
+def _is_image(colour: np.ndarray | None) -> bool:
     """A driver in trouble gives nothing, or its raw bytes as one row, and calls that a success."""
     if colour is None or colour.ndim != 3:
         return False

@@ -13,15 +13,15 @@ from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 
 from signloop.edge.backends.catalogue import BACKENDS
-from signloop.edge.device.fitting import check_fit
+from signloop.edge.core.errors import InputError
 from signloop.edge.device.layout import STATE
-from signloop.edge.device.store_sources import packs_to_install
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.device.zips import MAX_ARCHIVE_BYTES
-from signloop.edge.errors import InputError
 from signloop.edge.formats.files import replacing
 from signloop.edge.formats.pack import MANIFEST, Pack
-from signloop.edge.kiosk.address import Address
+from signloop.edge.kiosk.http.address import Address
+from signloop.edge.maintenance.fitting import check_fit
+from signloop.edge.maintenance.store_sources import packs_to_install
 from signloop.export.archive.includes import sorted_includes
 from signloop.export.archive.listing import LISTING, Listing, Target
 from signloop.export.archive.own_wheel import package_folder, write_own_wheel
@@ -33,7 +33,7 @@ File = str | os.PathLike[str]
 _Content = Path | bytes
 # These run before anything is installed, so they import only each other and the standard library.
 _INSTALLER = (
-    "edge/errors.py",
+    "edge/core/errors.py",
     "edge/formats/files.py",
     *(f"edge/device/{name}.py" for name in ("layout", "libraries", "zips")),
     *(f"export/archive/{name}.py" for name in ("installer", "listing", "preflight", "release", "system")),

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.export.archive.listing import Target
 
 _ELF_MACHINES = {"aarch64": 183, "x86_64": 62}

@@ -14,9 +14,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from signloop.edge.core.errors import InputError
 from signloop.edge.device.layout import HOME, as_service
 from signloop.edge.device.zips import open_zip
-from signloop.edge.errors import InputError
 from signloop.edge.formats.files import replacing, sync_folder
 from signloop.export.archive import preflight
 from signloop.export.archive.listing import Listing, read_listing
@@ -85,7 +85,7 @@ def _tested_release(archive: zipfile.ZipFile, listing: Listing, system: System) 
         system.add_user()
         system.make_state()
         _say("Testing the packs, compiling kernels and building engines. This takes some minutes.")
-        run_as_service(release, system.state, "signloop.edge.device.self_test", system.state, *_packs_of(release))
+        run_as_service(release, system.state, "signloop.edge.maintenance.self_test", system.state, *_packs_of(release))
         run_as_service(release, system.state, "signloop.cli", "--version")
     except BaseException:
         shutil.rmtree(release, ignore_errors=True)

@@ -4,7 +4,7 @@ import json
 import zipfile
 from dataclasses import asdict, dataclass
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 
 LISTING = "archive.json"
 FORMAT_VERSION = 1

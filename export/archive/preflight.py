@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+from signloop.edge.core.errors import InputError
 from signloop.edge.device.libraries import find_depth_engine, find_k4a
 from signloop.edge.device.zips import checksum
-from signloop.edge.errors import InputError
 from signloop.export.archive.listing import Listing
 from signloop.export.archive.release import check_libraries
 from signloop.export.archive.system import PROGRAMS, System, find_program, run

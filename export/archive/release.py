@@ -9,8 +9,8 @@ import zipfile
 from importlib.util import find_spec
 from pathlib import Path
 
+from signloop.edge.core.errors import InputError
 from signloop.edge.device.layout import as_service
-from signloop.edge.errors import InputError
 from signloop.export.archive.listing import LISTING, Listing
 from signloop.export.archive.system import run
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from signloop.edge.core.errors import InputError
 from signloop.edge.device.layout import HOME, PROFILE, SERVICE_USER, STATE
-from signloop.edge.errors import InputError
 
 GROUPS = ("video", "render")
 PROGRAMS = ("groupadd", "useradd", "usermod", "ldconfig", "systemctl", "udevadm")

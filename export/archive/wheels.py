@@ -15,7 +15,7 @@ from pathlib import Path
 from packaging.tags import compatible_tags, cpython_tags
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.export.archive.listing import Target
 
 JETPACKS = {6: Target("JetPack 6", "aarch64", "3.10", 35), 7: Target("JetPack 7", "aarch64", "3.12", 39)}

@@ -1,4 +1,4 @@
-"""Pictures with no hand in them, which have the edges and textures of rooms and ground."""
+"""Images with no hand in them, which have the edges and textures of rooms and ground."""
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ from signloop.simulation.hands.looks import Look
 def background(rng: np.random.Generator, height: int, width: int) -> np.ndarray:
     """Overlapping shapes of every size, some striped, under uneven light and grain."""
     side, colourful = max(height, width), rng.random() ** 2
-    picture = np.full((height, width, 3), rng.integers(256), np.uint8)
+    image = np.full((height, width, 3), rng.integers(256), np.uint8)
     count = int(np.exp(rng.uniform(0.5, 5.5)))
     colours = rng.uniform(0, 255, (count, 1)) + colourful * rng.normal(0, 70, (count, 3)) + rng.normal(0, 8, 3)
     # Some shapes have the colour of skin, as wood and faces do.
@@ -23,23 +23,23 @@ def background(rng: np.random.Generator, height: int, width: int) -> np.ndarray:
         if kind < 0.12:
             for along in np.linspace(0, 1, rng.integers(2, 14)):
                 ends = (corners[[0, 1]] + along * (corners[[3, 2]] - corners[[0, 1]])).astype(int).tolist()
-                cv2.line(picture, ends[0], ends[1], colour, int(rng.integers(1, 2 + side // 50)), cv2.LINE_AA)
+                cv2.line(image, ends[0], ends[1], colour, int(rng.integers(1, 2 + side // 50)), cv2.LINE_AA)
         elif kind < (0.8 if is_built else 0.4):
-            cv2.fillConvexPoly(picture, corners.astype(np.int32), colour, cv2.LINE_AA)
+            cv2.fillConvexPoly(image, corners.astype(np.int32), colour, cv2.LINE_AA)
         else:
-            cv2.ellipse(picture, shape, colour, cv2.FILLED, cv2.LINE_AA)
+            cv2.ellipse(image, shape, colour, cv2.FILLED, cv2.LINE_AA)
     for _ in range(rng.choice((0, 0, 1, 2, 4))):
-        overgrow(picture, colours[rng.integers(count, size=2)], rng)
+        overgrow(image, colours[rng.integers(count, size=2)], rng)
     light = np.ones((height, width), np.float32)
     for cells in (3, 9, 27, 70):
         ripple = rng.normal(0, 0.25 * rng.random() ** (1 + cells**0.5 / 2), (cells, cells)).astype(np.float32)
         light += cv2.resize(ripple, (width, height), interpolation=cv2.INTER_CUBIC)
-    return cv2.GaussianBlur(picture * light[..., None], (0, 0), rng.uniform(0.3, 1.5)).clip(0, 255).astype(np.uint8)
+    return cv2.GaussianBlur(image * light[..., None], (0, 0), rng.uniform(0.3, 1.5)).clip(0, 255).astype(np.uint8)
 
 
-def overgrow(picture: np.ndarray, colours: np.ndarray, rng: np.random.Generator) -> None:
+def overgrow(image: np.ndarray, colours: np.ndarray, rng: np.random.Generator) -> None:
     """Cover a patch with mottling or winding bands in two colours, as leaves, gravel and printed cloth have."""
-    size = picture.shape[1::-1]
+    size = image.shape[1::-1]
 
     def noise(cells: np.ndarray) -> np.ndarray:
         return cv2.resize(rng.standard_normal(cells.astype(int), np.float32), size, interpolation=cv2.INTER_CUBIC)
@@ -49,12 +49,12 @@ def overgrow(picture: np.ndarray, colours: np.ndarray, rng: np.random.Generator)
     grain = np.sin(rng.uniform(1, 4) * grain) if rng.random() < 0.4 else grain
     share = (0.5 + grain * np.exp(rng.uniform(-1.2, 1))).clip(0, 1)[..., None]
     patch = (share * colours[0] + (1 - share) * colours[1]).clip(0, 255).astype(np.uint8)
-    np.copyto(picture, patch, where=(noise(rng.uniform(2, 5, 2)) + 0.2 * grain > rng.normal(0, 0.6))[..., None])
+    np.copyto(image, patch, where=(noise(rng.uniform(2, 5, 2)) + 0.2 * grain > rng.normal(0, 0.6))[..., None])
 
 
-def with_person(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A drawn head, neck and body before `picture`: large patches of skin that are no hand."""
-    drawn, side = picture.copy(), len(picture)
+def with_person(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A drawn head, neck and body before `image`: large patches of skin that are no hand."""
+    drawn, side = image.copy(), len(image)
     head, middle = side * np.exp(rng.uniform(-2.6, -1.0)), side * rng.uniform((0.25, 0.12), (0.75, 0.55))
     look = Look.random(rng, "bare")
     skin, cloth = (rng.uniform(170, 260) * np.sqrt(colour) for colour in (look.colour, look.sleeve))
@@ -81,6 +81,6 @@ def with_person(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         oval(1.3 * turn, 0.26, 0.13, 0.06, 0.72 * skin)
         oval(turn, 0.54, 0.25, 0.07, skin * (0.55, 0.55, 0.78))
     light = cv2.resize(
-        rng.normal(1, 0.12, (5, 5)).astype(np.float32), picture.shape[1::-1], interpolation=cv2.INTER_CUBIC
+        rng.normal(1, 0.12, (5, 5)).astype(np.float32), image.shape[1::-1], interpolation=cv2.INTER_CUBIC
     )
     return cv2.GaussianBlur(drawn * light[..., None], (0, 0), rng.uniform(0.3, 1.0)).clip(0, 255).astype(np.uint8)

@@ -19,18 +19,18 @@ class Wrist:
     way: np.ndarray
 
 
-def draw_figure(picture: np.ndarray, rng: Rng, head_px: float, skin: np.ndarray) -> list[Wrist]:
-    """Into `picture`. Lengths below are in heads, from the pit of the neck."""
-    neck = picture.shape[1::-1] * rng.uniform((0.3, 0.2), (0.7, 0.45))
-    light, shirt, build = rng.normal((0, -0.4), 0.45), _cloth(picture, rng), rng.uniform(0.85, 1.3)
+def draw_figure(image: np.ndarray, rng: Rng, head_px: float, skin: np.ndarray) -> list[Wrist]:
+    """Into `image`. Lengths below are in heads, from the pit of the neck."""
+    neck = image.shape[1::-1] * rng.uniform((0.3, 0.2), (0.7, 0.45))
+    light, shirt, build = rng.normal((0, -0.4), 0.45), _cloth(image, rng), rng.uniform(0.85, 1.3)
 
     def limb(points: Sequence[np.ndarray | tuple[float, float]], thickness: float, paint: np.ndarray) -> None:
-        shape, corners = np.zeros(picture.shape[:2], np.uint8), (neck + head_px * np.array(points)).astype(np.int32)
+        shape, corners = np.zeros(image.shape[:2], np.uint8), (neck + head_px * np.array(points)).astype(np.int32)
         cv2.fillPoly(shape, [corners], (255,))
         cv2.polylines(shape, [corners], True, (255,), max(round(thickness * head_px), 1), cv2.LINE_AA)
-        _paint(picture, shape, paint, light, 0.3 * min(thickness, 0.6) * head_px)
+        _paint(image, shape, paint, light, 0.3 * min(thickness, 0.6) * head_px)
 
-    legs, hair = _cloth(picture, rng), rng.uniform(0.05, 0.8) * skin
+    legs, hair = _cloth(image, rng), rng.uniform(0.05, 0.8) * skin
     for side in (-1, 1):
         limb([(0.35 * side * build, 2.4), (0.4 * side * build, 6.5)], 0.75 * build, legs)
     waist = 0.45 * build * rng.uniform(0.8, 1.2)
@@ -57,27 +57,27 @@ def _way(clockwise_rad: float) -> np.ndarray:
     return np.array([np.sin(clockwise_rad), -np.cos(clockwise_rad)])
 
 
-def _cloth(picture: np.ndarray, rng: Rng) -> np.ndarray:
-    """Of the picture's size. Many have the warm hues of skin."""
+def _cloth(image: np.ndarray, rng: Rng) -> np.ndarray:
+    """Of the image's size. Many have the warm hues of skin."""
     hue = rng.normal(25, 15) % 360 if rng.random() < 0.45 else rng.uniform(0, 360)
     shades = np.array([[(hue, rng.random() ** 0.7, rng.uniform(0.05, 1) ** 0.6)]], np.float32)
     colour = 255 * cv2.cvtColor(shades, cv2.COLOR_HSV2BGR)[0, 0]
-    cloth = np.full_like(picture, colour)
+    cloth = np.full_like(image, colour)
     if rng.random() < 0.3:
         overgrow(cloth, np.array([colour, rng.uniform(0, 255) + rng.normal(0, 30, 3)]), rng)
-    creases = np.ones(picture.shape[:2], np.float32)
+    creases = np.ones(image.shape[:2], np.float32)
     for cells in (10, 30):
         coarse = rng.standard_normal((cells * rng.uniform(0.4, 1.5, 2)).astype(int), np.float32)
-        grain = cv2.resize(coarse, picture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        grain = cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
         creases -= rng.uniform(0, 0.3) * np.exp(-np.square(3 * grain)) + rng.uniform(0, 0.06) * grain
     return cloth * creases[..., None]
 
 
-def _paint(picture: np.ndarray, shape: np.ndarray, paint: np.ndarray, light: np.ndarray, round_px: float) -> None:
+def _paint(image: np.ndarray, shape: np.ndarray, paint: np.ndarray, light: np.ndarray, round_px: float) -> None:
     """As a rounded thing, which darkens what lies just behind it."""
     cover = shape / np.float32(255)
     height = cv2.GaussianBlur(cover, (0, 0), round_px := max(round_px, 0.5))
     down, across = np.gradient(2.5 * round_px * height)
     shade = 0.45 + 0.55 * height - 0.5 * (light[0] * across + light[1] * down)
-    behind = picture * ((1 - cover) * (1 - 0.35 * height))[..., None]
-    picture[:] = (behind + paint * (cover * shade)[..., None]).clip(0, 255)
+    behind = image * ((1 - cover) * (1 - 0.35 * height))[..., None]
+    image[:] = (behind + paint * (cover * shade)[..., None]).clip(0, 255)

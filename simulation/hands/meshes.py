@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from signloop.edge.errors import InputError
-from signloop.edge.pose.canonical import to_canonical
+from signloop.edge.core.errors import InputError
+from signloop.edge.perception.canonical import to_canonical
 from signloop.simulation.hands.rig import BONES, FOREARM, FOREARM_M, LENGTH_M, PALM, Rig
 
 _RIG, _TEXTURE = "libhand_rig.npz", "hand_texture.png"
@@ -25,8 +25,8 @@ def load_rig(folder: Path) -> Rig:
     try:
         if (folder / "3dobjs").is_dir():
             return _makehuman(folder)
-        with np.load(folder / _RIG, allow_pickle=False) as stored, Image.open(folder / _TEXTURE) as picture:
-            return _libhand(dict(stored), np.asarray(picture.convert("RGB"))[..., ::-1])
+        with np.load(folder / _RIG, allow_pickle=False) as stored, Image.open(folder / _TEXTURE) as image:
+            return _libhand(dict(stored), np.asarray(image.convert("RGB"))[..., ::-1])
     except (OSError, ValueError, LookupError, zipfile.BadZipFile) as error:
         raise InputError(
             folder, f"it has no usable rigged hand ({error})", f"Give a folder with {_RIG} and {_TEXTURE}."

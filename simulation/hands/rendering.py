@@ -1,4 +1,4 @@
-"""From a rig, a look and a pose to a picture."""
+"""From a rig, a look and a pose to an image."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from signloop.simulation.hands.looks import KINDS, Look
 from signloop.simulation.hands.poses import GESTURES, Gesture, Pose, Rng, no_gesture, posed
 from signloop.simulation.hands.rig import Rig
 
-# The hand's longer side, as a share of the picture's. The rest leaves room for the arm.
+# The hand's longer side, as a share of the image's. The rest leaves room for the arm.
 _FILL = 0.5
 _FINER = 1.5
 _KIND_SHARES, _HARSH_SHARE, _NO_GESTURE_SHARE = (0.48, 0.26, 0.26), 0.2, 0.27
@@ -22,12 +22,12 @@ _POSES_A_LOOK = 8
 
 @dataclass(frozen=True)
 class Render:
-    """A right hand. `picture` is blue, green, red and the mask, and its colours are already multiplied by the mask.
+    """A right hand. `image` is blue, green, red and the mask, and its colours are already multiplied by the mask.
 
-    `box` and `landmarks` are in pixels from the picture's corner. `joints` are in metres in the camera's frame.
+    `box` and `landmarks` are in pixels from the image's corner. `joints` are in metres in the camera's frame.
     """
 
-    picture: np.ndarray
+    image: np.ndarray
     box: np.ndarray
     landmarks: np.ndarray
     joints: np.ndarray
@@ -36,17 +36,17 @@ class Render:
     @property
     def mask(self) -> np.ndarray:
         """The hand with its arm."""
-        return self.picture[..., 3] > 127
+        return self.image[..., 3] > 127
 
     def mirrored(self) -> "Render":
         """The left hand."""
-        size, (fx, fy, cx, cy) = self.picture.shape[1], self.intrinsics
+        size, (fx, fy, cx, cy) = self.image.shape[1], self.intrinsics
         box, landmarks = self.box[[2, 1, 0, 3]] * (-1, 1, -1, 1) + (size, 0) * 2, self.landmarks * (-1, 1) + (size, 0)
         lens = np.array([fx, fy, size - 1 - cx, cy])
-        return Render(cv2.flip(self.picture, 1), box, landmarks, self.joints * (-1, 1, 1), lens)
+        return Render(cv2.flip(self.image, 1), box, landmarks, self.joints * (-1, 1, 1), lens)
 
     def over(self, background: np.ndarray) -> np.ndarray:
-        return (self.picture[..., :3] + background * (1 - self.picture[..., 3:] / 255)).clip(0, 255).astype(np.uint8)
+        return (self.image[..., :3] + background * (1 - self.image[..., 3:] / 255)).clip(0, 255).astype(np.uint8)
 
 
 def render(dressed: Rig, pose: Pose, rng: Rng, size: int = 128, gloss: float = 0.08, harsh: bool = False) -> Render:
@@ -68,10 +68,10 @@ def render(dressed: Rig, pose: Pose, rng: Rng, size: int = 128, gloss: float = 0
     depth, surface = draw_mesh(vertices, dressed.faces, np.hstack([normals, dressed.tint]), lens, fine)
     lit = shade(depth, surface, *_lights(rng, harsh), gloss, joints[:, 2].mean() / lens[0])
     shown = np.dstack([np.sqrt(lit.clip(0, 1)), depth < np.inf]).astype(np.float32)
-    picture = cv2.convertScaleAbs(cv2.resize(shown, (size, size), interpolation=cv2.INTER_AREA), alpha=255)
+    image = cv2.convertScaleAbs(cv2.resize(shown, (size, size), interpolation=cv2.INTER_AREA), alpha=255)
     box = np.concatenate([low * focal_px + centre, high * focal_px + centre])
     landmarks = joints[:, :2] / joints[:, 2:] * focal_px + centre
-    return Render(picture, box, landmarks, joints, np.array([focal_px, focal_px, *(centre - 0.5)]))
+    return Render(image, box, landmarks, joints, np.array([focal_px, focal_px, *(centre - 0.5)]))
 
 
 def _lights(rng: Rng, harsh: bool) -> tuple[np.ndarray, np.ndarray]:

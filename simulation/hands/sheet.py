@@ -1,4 +1,4 @@
-"""Draw how to show each gesture of the starter pack: python -m signloop.simulation.hands.sheet PICTURE."""
+"""Draw how to show each gesture of the starter pack: python -m signloop.simulation.hands.sheet IMAGE."""
 
 import sys
 from dataclasses import replace
@@ -38,8 +38,8 @@ if __name__ == "__main__":
     for axes, (name, gesture) in zip(figure.subplots(4, 4).flat, GESTURES.items(), strict=True):
         yaw, roll, rng = sum(gesture.yaw) / 2, sum(gesture.roll) / 2, np.random.default_rng(3)
         plain = replace(gesture, yaw=(yaw, yaw + 0.01), roll=(roll, roll + 0.01), pitch=(0.2, 0.21))
-        picture = render(hand, posed(plain, rng), rng, _SIZE).over(np.full((_SIZE, _SIZE, 3), 255))
-        axes.imshow(picture[60:-60, 60:-60, ::-1])
+        image = render(hand, posed(plain, rng), rng, _SIZE).over(np.full((_SIZE, _SIZE, 3), 255))
+        axes.imshow(image[60:-60, 60:-60, ::-1])
         axes.set_axis_off()
         axes.set_title(f"{name}\n{_HOW[name]}", fontsize=11)
     figure.savefig(sys.argv[1], dpi=75)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from signloop.edge.formats.clip import JOINT_NAMES, Clip
-from signloop.edge.pose.canonical import to_canonical
+from signloop.edge.core.clip import JOINT_NAMES, Clip
+from signloop.edge.perception.canonical import to_canonical
 from signloop.simulation.fingers import hand_points, unit
 from signloop.simulation.hands.backgrounds import background
 from signloop.simulation.hands.looks import Look
@@ -18,7 +18,7 @@ from signloop.simulation.hands.video import with_hand
 from signloop.simulation.signer import Performance
 
 HEIGHT, WIDTH = 480, 640
-# The picture is 1.1 m high at the signer, who is seen from the head to the hips as if from afar.
+# The image is 1.1 m high at the signer, who is seen from the head to the hips as if from afar.
 _PX_PER_M, _NECK_PX = HEIGHT / 1.1, np.array([WIDTH / 2, 0.36 * HEIGHT])
 _MIRRORED = np.array([-1, 1, 1])
 
@@ -49,23 +49,23 @@ class ColourSigner:
         ]
 
     def true_clip(self) -> Clip:
-        """A hand whose middle is out of the picture is NaN."""
+        """A hand whose middle is out of the image is NaN."""
         hands = np.array([[hand.landmarks for hand in pair] for pair in self._hands])
         middles = hands.mean(axis=2)
         hands[((middles < 0) | (middles > (WIDTH, HEIGHT))).any(axis=-1)] = np.nan
         return Clip(self._t, hands=(hands / HEIGHT).astype(np.float32))
 
-    def pictures(self) -> Iterator[np.ndarray]:
+    def images(self) -> Iterator[np.ndarray]:
         rng = np.random.default_rng(self._seed)
         scene, (x, y) = background(rng, HEIGHT, WIDTH), _NECK_PX.astype(int).tolist()
         skin, cloth = ((200 * np.sqrt(colour)).tolist() for colour in (self._look.colour, self._look.sleeve))
         cv2.ellipse(scene, (x, y + 215), (115, 230), 0, 0, 360, cloth, cv2.FILLED, cv2.LINE_AA)
         cv2.ellipse(scene, (x, y - 62), (38, 52), 0, 0, 360, skin, cv2.FILLED, cv2.LINE_AA)
         for pair in self._hands:
-            picture = scene
+            image = scene
             for hand in sorted(pair, key=lambda one: -one.depth_m):
-                picture = self._drawn(picture, hand) if hand.landmarks[:, 1].min() < HEIGHT else picture
-            yield picture
+                image = self._drawn(image, hand) if hand.landmarks[:, 1].min() < HEIGHT else image
+            yield image
 
     def _hand(self, points: np.ndarray, elbow: np.ndarray, is_left: bool) -> _Hand:
         flip = _MIRRORED if is_left else np.ones(3)

@@ -10,10 +10,10 @@ from profiles import profile_of
 
 from signloop.edge import save_clip
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.fleet import publisher
-from signloop.edge.running import Choices
-from signloop.edge.signs.recogniser import SignRecogniser
-from signloop.edge.timing import measure
+from signloop.edge.maintenance.timing import measure
+from signloop.edge.recognisers.signs.recogniser import SignRecogniser
+from signloop.edge.runtime.running import RunOptions
+from signloop.edge.sinks.mqtt import publisher
 
 
 def test_with_no_arguments_it_times_each_stage_of_the_depth_pipeline():
@@ -53,7 +53,7 @@ def test_slow_ticks_show_in_their_stage_and_as_misses_and_no_sink_is_written(mot
     monkeypatch.setattr(publisher, "publishing", lambda *_: pytest.fail("it went to the broker"))
     text = 'loop.budget_ms = 15\nsinks.file = "events.jsonl"\nmqtt.host = "localhost"'
     profile = open_profile(profile_of(tmp_path, text))
-    report = measure([motions], signed("wave").clip.select(slice(33)), profile, Choices(), 600, threading.Event())
+    report = measure([motions], signed("wave").clip.select(slice(33)), profile, RunOptions(), 600, threading.Event())
     assert (report["frames"], report["budget_ms"]) == (33, 15)
     assert report["deadline_misses"] >= 5
     assert report["stages"][1]["latency_ms"]["p99"] >= 20

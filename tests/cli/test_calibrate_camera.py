@@ -16,9 +16,9 @@ from signloop.edge import InputError
 from signloop.edge.formats.camera import load_camera, save_camera
 
 
-def folder_of(tmp_path, pictures):
-    for i, picture in enumerate(pictures):
-        cv2.imwrite(str(tmp_path / f"{i:02}.png"), picture)
+def folder_of(tmp_path, images):
+    for i, image in enumerate(images):
+        cv2.imwrite(str(tmp_path / f"{i:02}.png"), image)
     return str(tmp_path)
 
 
@@ -68,7 +68,7 @@ def test_one_blurred_view_is_left_out_and_a_bent_board_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("pictures", "options", "message"),
+    ("images", "options", "message"),
     [
         (list, {}, "holds no images"),
         (list, {"corners": "9"}, "Write it like 9x6"),
@@ -79,10 +79,10 @@ def test_one_blurred_view_is_left_out_and_a_bent_board_is_refused():
         (lambda: [np.ones((32, 32), np.uint16)], {}, "depth, and no colour"),
     ],
 )
-def test_what_cant_give_a_lens_is_refused_and_the_old_file_is_kept(tmp_path, pictures, options, message):
+def test_what_cant_give_a_lens_is_refused_and_the_old_file_is_kept(tmp_path, images, options, message):
     (tmp_path / "camera.json").write_text("old")
     with pytest.raises(InputError, match=message):
-        camera(folder_of(tmp_path, pictures()), tmp_path / "camera.json", **options)
+        camera(folder_of(tmp_path, images()), tmp_path / "camera.json", **options)
     assert (tmp_path / "camera.json").read_text() == "old"
 
 

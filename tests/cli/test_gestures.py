@@ -29,9 +29,9 @@ def test_recording_keeps_boxed_photos_drops_a_take_that_lost_the_hand_and_goes_o
 
 
 def test_a_glove_s_calibration_masks_the_glove_and_not_the_wall(tmp_path):
-    cv2.imwrite(str(tmp_path / "glove.png"), picture := showing("palm", size=150, scene=GREEN, **BLUE))
+    cv2.imwrite(str(tmp_path / "glove.png"), image := showing("palm", size=150, scene=GREEN, **BLUE))
     assert signloop("calibrate", "skin", "--source", tmp_path / "glove.png", "-o", tmp_path / "a.json").returncode == 0
-    mask, is_hand = load_skin(tmp_path / "a.json").mask(picture)[:180], (picture != GREEN).any(axis=2)[:180]
+    mask, is_hand = load_skin(tmp_path / "a.json").mask(image)[:180], (image != GREEN).any(axis=2)[:180]
     assert (mask[is_hand].mean() > 0.7, mask[~is_hand].any()) == (True, False)
     cv2.imwrite(str(tmp_path / "wall.png"), WALL)
     refused = signloop("calibrate", "skin", "--source", tmp_path / "wall.png", "-o", tmp_path / "b.json")

@@ -22,9 +22,9 @@ def events_of(done):
 
 def test_the_demo_says_that_it_is_simulated_and_reads_what_was_performed():
     done = signloop("demo")
-    notice, performed = done.stderr.splitlines()
-    assert "simulated" in notice
-    assert "not a sign language" in notice
+    status, performed = done.stderr.splitlines()
+    assert "simulated" in status
+    assert "not a sign language" in status
     assert performed == f"Performed: {' | '.join(said(events_of(done)))}"
 
 

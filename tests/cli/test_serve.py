@@ -35,8 +35,8 @@ def test_the_demo_serves_until_sigterm_and_keeps_sentences_out_of_the_journal(tm
                 silent.sendall(b"GET /screen HTTP/1.1\r\nHost: localhost\r\n\r\n")
                 events = (json.loads(line[5:]) for line in stream if line.startswith(b"data:"))
                 assert next(event for event in events if event["type"] != "status")["pack"] == "motions"
-                with fetch(f"{url}/picture.jpg", timeout=90) as picture:
-                    assert cv2.imdecode(np.frombuffer(picture.read(), np.uint8), cv2.IMREAD_COLOR).std() > 30
+                with fetch(f"{url}/picture.jpg", timeout=90) as image:
+                    assert cv2.imdecode(np.frombuffer(image.read(), np.uint8), cv2.IMREAD_COLOR).std() > 30
                 demo.send_signal(signal.SIGTERM)
                 assert list(events)[-1]["type"] == "summary"
                 assert demo.wait(90) == 0

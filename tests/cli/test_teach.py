@@ -18,7 +18,7 @@ from signloop.cli.main import main
 from signloop.edge import load_clip, run, save_clip
 from signloop.edge.formats.dataset import load_dataset
 from signloop.edge.formats.signer import load_signer
-from signloop.edge.signs.tracks import PoseLayout, TrackCleaner
+from signloop.edge.recognisers.signs.tracks import PoseLayout, TrackCleaner
 from signloop.simulation.filming import Film, Scene
 from signloop.simulation.signer import Signer
 

@@ -21,12 +21,15 @@ from hands import showing, write_video
 from helpers import SIGNLOOP, of_type, said, signed
 from profiles import profile_of, states
 
-from signloop.edge import Clip, pacing, run, searching
+from signloop.edge import Clip, run
+from signloop.edge.core.errors import HangError
+from signloop.edge.core.events import Status
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.faults import HangError
-from signloop.edge.loop import Monitors
-from signloop.edge.running import Choices, start
-from signloop.edge.sources import Notice, camera, clip_stream
+from signloop.edge.perception import search
+from signloop.edge.runtime import pacing
+from signloop.edge.runtime.loop import Hooks
+from signloop.edge.runtime.running import RunOptions, start
+from signloop.edge.sources import camera, clip_stream
 from signloop.simulation.hands.video import filmed
 
 RULES = "[commands]\nhold_s = 0.1\ngestures = {peace = 'go'}\n"
@@ -34,7 +37,7 @@ needs_broker = pytest.mark.skipif(MOSQUITTO is None, reason=ABSENT)
 
 
 @pytest.fixture(scope="module")
-def pictures():
+def images():
     return [frame.colour for frame in filmed([(showing("peace"), 30)]).frames]
 
 
@@ -49,12 +52,12 @@ def over():
 class Webcam:
     """Shows the gesture. Once the command is active it gives what `fault` gives, if there is one."""
 
-    def __init__(self, pictures, fault=None):
-        self._pictures, self._fault, self.strikes = itertools.cycle(pictures), fault, threading.Event()
+    def __init__(self, images, fault=None):
+        self._images, self._fault, self.strikes = itertools.cycle(images), fault, threading.Event()
 
     def __iter__(self):
         while not (self.strikes.wait(0.03) if self._fault else time.sleep(0.03)):
-            yield next(self._pictures)
+            yield next(self._images)
         yield from self._fault()
 
     def events(self, monkeypatch, folder, *later):
@@ -78,26 +81,26 @@ def take_until(events, is_last):
 
 
 @pytest.mark.parametrize("fault", ["unplugged", "garbage", "frozen", "stuck"])
-def test_a_camera_that_fails_ends_the_command_and_is_read_again(pictures, monkeypatch, tmp_path, over, fault):
+def test_a_camera_that_fails_ends_the_command_and_is_read_again(images, monkeypatch, tmp_path, over, fault):
     def garbage():
         yield from (np.zeros(shape, np.uint8) for shape in ((1, 9_000), (0, 0, 3), (240, 320, 2), (1, 9_000, 3)))
         yield np.full((240, 320, 3), np.nan)
-        # These are pictures, though of noise and of another size.
+        # These are images, though of noise and of another size.
         yield from np.random.default_rng(0).integers(256, size=(3, 17, 801, 3), dtype=np.uint8)
 
     def frozen():
         while not time.sleep(0.03):
-            yield pictures[0]
+            yield images[0]
 
     def stuck():
         over.wait()
-        yield from Webcam(pictures)
+        yield from Webcam(images)
 
     monkeypatch.setattr(camera, "STALL_S", 0.05)
     monkeypatch.setattr(camera, "FROZEN_S", 0.05)
     monkeypatch.setattr(camera, "FIRST_RETRY_S", 0.01)
-    webcam = Webcam(pictures, {"unplugged": list, "garbage": garbage, "frozen": frozen, "stuck": stuck}[fault])
-    with closing(webcam.events(monkeypatch, tmp_path, None, Webcam(pictures))) as events:
+    webcam = Webcam(images, {"unplugged": list, "garbage": garbage, "frozen": frozen, "stuck": stuck}[fault])
+    with closing(webcam.events(monkeypatch, tmp_path, None, Webcam(images))) as events:
         before = take_until(events, lambda event: event["type"] == "command")
         monkeypatch.setattr(pacing, "STUCK_S", 0.3 if fault == "stuck" else 60)
         before += take_until(events, lambda event: event.get("state") == "camera_lost")
@@ -119,9 +122,7 @@ def test_a_camera_that_fails_ends_the_command_and_is_read_again(pictures, monkey
         ("search hangs", HangError, "search for hands"),
     ],
 )
-def test_a_part_that_dies_ends_the_command_and_then_the_run(
-    pictures, monkeypatch, tmp_path, over, fault, error, message
-):
+def test_a_part_that_dies_ends_the_command_and_then_the_run(images, monkeypatch, tmp_path, over, fault, error, message):
     def hang():
         monkeypatch.setattr(pacing, "HUNG_S", 0.1)
         over.wait()
@@ -135,14 +136,14 @@ def test_a_part_that_dies_ends_the_command_and_then_the_run(
             return over.wait()
         raise SystemExit if fault.endswith("exits") else MemoryError("no room for a tensor")
 
-    webcam, events = Webcam(pictures, {"camera hangs": hang, "camera's thread exits": sys.exit}.get(fault)), []
+    webcam, events = Webcam(images, {"camera hangs": hang, "camera's thread exits": sys.exit}.get(fault)), []
     monkeypatch.setattr(Interpreter, "invoke", invoke)
-    monkeypatch.setattr("signloop.edge.loop._RELEASE_S", 0.0)
+    monkeypatch.setattr("signloop.edge.runtime.loop._RELEASE_S", 0.0)
     with pytest.raises(error, match=message):
         for event in webcam.events(monkeypatch, tmp_path):
             events.append(event)
             if fault == "search hangs" and webcam.strikes.is_set():
-                monkeypatch.setattr(searching, "HUNG_S", 0.2)
+                monkeypatch.setattr(search, "HUNG_S", 0.2)
     assert is_ended(events)
 
 
@@ -151,20 +152,20 @@ def test_a_watcher_that_throws_swallows_no_sentence(motions):
         if said(results):
             raise MemoryError
 
-    events, monitors = [], Monitors(on_tick=watch)
+    events, hooks = [], Hooks(on_tick=watch)
     with pytest.raises(MemoryError):
         for event in start(
-            motions, signed("wave").clip, open_profile(None), Choices(), threading.Event(), "", monitors
+            motions, signed("wave").clip, open_profile(None), RunOptions(), threading.Event(), "", hooks
         ):
             events.append(event)
     assert said(events) == ["wave"]
 
 
 def test_a_camera_that_stays_away_feeds_the_watchdog_and_does_not_fill_the_log(motions):
-    tries, fed = (Notice("camera_lost", "none is connected") for _ in range(50)), []
+    tries, fed = (Status("camera_lost", "none is connected") for _ in range(50)), []
     lost = replace(clip_stream("camera", [signed("wave").clip]), frames=tries, is_camera=True)
-    monitors = Monitors(watchdog=lambda: fed.append(True))
-    events = list(start(motions, lost, open_profile(None), Choices(), threading.Event(), monitors=monitors))
+    hooks = Hooks(watchdog=lambda: fed.append(True))
+    events = list(start(motions, lost, open_profile(None), RunOptions(), threading.Event(), hooks=hooks))
     assert (states(events), len(fed)) == (["camera_lost"], 50)
 
 
@@ -229,7 +230,7 @@ def test_sigterm_ends_the_command_in_each_sink_and_then_the_process(tmp_path):
 KILLED = """
 import os, sys, time
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.fleet.publisher import publishing
+from signloop.edge.sinks.mqtt.publisher import publishing
 
 with publishing(open_profile(sys.argv[1]).mqtt, print) as sink:
     sink.put({"type": "sentence", "run_id": "killed", "glosses": ["wave"]})

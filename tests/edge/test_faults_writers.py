@@ -19,16 +19,16 @@ from devices import edition, killed_at
 from signloop.calibration.checkerboard import Fit
 from signloop.calibration.lens import Lens
 from signloop.edge import Clip, InputError, load_clip, load_pack, save_clip
-from signloop.edge.captions import captioned
 from signloop.edge.device.state import read_cached, write_cached
-from signloop.edge.fleet.backlog import Backlog
 from signloop.edge.formats.calibrations import save_calibration
 from signloop.edge.formats.camera import load_camera, save_camera
 from signloop.edge.formats.pack import write_pack
 from signloop.edge.formats.signer import SignerCalibration, load_signer
-from signloop.edge.overlay.video import video_file
-from signloop.edge.sinks import EventFile
-from signloop.edge.teaching.index_rows import add_row, read_rows
+from signloop.edge.recording.index_rows import add_row, read_rows
+from signloop.edge.sinks.captions import captioned
+from signloop.edge.sinks.file import EventFile
+from signloop.edge.sinks.mqtt.disk_queue import DiskQueue
+from signloop.edge.sinks.overlay.video import video_file
 
 # Each writes its edition 1 or 2 over or beside the last, or with none, tells which is stored.
 
@@ -88,12 +88,12 @@ def cache(folder, edition):
 
 
 def sentence_queue(folder, edition):
-    backlog = Backlog(folder, 1, [].append)
-    with backlog.opened():
+    disk_queue = DiskQueue(folder, 1, [].append)
+    with disk_queue.opened():
         if edition:
-            return backlog.add(json.dumps([edition] * 20).encode())
-        assert (json.loads(backlog.oldest()[1])[0], len(backlog)) == (1, len(os.listdir(folder)))
-        return len(backlog)
+            return disk_queue.add(json.dumps([edition] * 20).encode())
+        assert (json.loads(disk_queue.oldest()[1])[0], len(disk_queue)) == (1, len(os.listdir(folder)))
+        return len(disk_queue)
 
 
 def event_log(folder, edition):

@@ -12,9 +12,9 @@ from torch import nn
 
 from signloop.edge import InputError
 from signloop.edge.backends import load_networks
-from signloop.edge.body.view import INPUT_SHAPE
-from signloop.edge.formats.clip import Contents
+from signloop.edge.core.clip import Modalities
 from signloop.edge.formats.pack import TrainingRecord
+from signloop.edge.perception.body.view import INPUT_SHAPE
 from signloop.export import save_pack
 from signloop.export.gate import Fault, Gate
 from signloop.export.onnx import to_onnx
@@ -58,7 +58,7 @@ def trained(error=share_wrong, **modules):
     networks = {name: TrainedNetwork(module, {}, INPUTS[:50]) for name, module in modules.items()}
     record = TrainingRecord(data="numbers", terms="", clips=300, people=1, seed=0)
     trial = Trial(len(INPUTS), error)
-    return TrainedPack("handshape", "hand-crop-1", tuple("wxyz"), Contents(), networks, record, lambda _: trial)
+    return TrainedPack("handshape", "hand-crop-1", tuple("wxyz"), Modalities(), networks, record, lambda _: trial)
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signloop.edge.handshape.crops import CROP_PX, crop_input, hand_crop
+from signloop.edge.recognisers.handshape.crops import CROP_PX, crop_input, hand_crop
 from signloop.kernels.hand_crop import cut_hand, hand_centre
 
 SEEDS = st.integers(0, 2**32 - 1)

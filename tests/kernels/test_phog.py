@@ -19,7 +19,7 @@ def test_phog_is_the_pyramid_of_each_cell_s_own_histogram(seed):
     np.testing.assert_allclose(found**2, np.concatenate(levels) / votes.sum(), atol=1e-5)
 
 
-def test_a_box_with_no_edge_or_outside_the_picture_gives_zeros():
+def test_a_box_with_no_edge_or_outside_the_image_gives_zeros():
     flat = np.zeros((9, 9), np.int16)
     assert not phog(
         orientation_sums(flat, flat, flat.astype(np.uint8)), np.array([(0.0, 0, 9, 9), (-50, 40, -9, 99)])

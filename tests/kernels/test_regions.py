@@ -23,8 +23,8 @@ def plain_segments(edges, pixels, scale):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_segments_are_felzenszwalb_s(seed):
-    picture = patches(seed)
-    edges, flat = sorted_edges(picture), picture.reshape(-1, 3).astype(float)
+    image = patches(seed)
+    edges, flat = sorted_edges(image), image.reshape(-1, 3).astype(float)
     assert len({(a, b) for a, b, _ in edges.tolist()}) == 2 * 500 - 45
     np.testing.assert_array_equal(
         edges[:, 2], np.sort((4 * np.linalg.norm(flat[edges[:, 0]] - flat[edges[:, 1]], axis=1)).astype(int))
@@ -35,10 +35,10 @@ def test_segments_are_felzenszwalb_s(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_each_merge_joins_two_earlier_boxes_and_the_last_is_the_picture(seed):
-    picture = patches(seed)
-    regions = segment(sorted_edges(picture), 500, 64.0, 5).reshape(20, 25)
-    boxes, first = merge_regions(regions, pixel_bins(picture), np.ones(4)), regions.max() + 1
+def test_each_merge_joins_two_earlier_boxes_and_the_last_is_the_image(seed):
+    image = patches(seed)
+    regions = segment(sorted_edges(image), 500, 64.0, 5).reshape(20, 25)
+    boxes, first = merge_regions(regions, pixel_bins(image), np.ones(4)), regions.max() + 1
     assert len(boxes) == 2 * first - 1
     assert boxes[-1].tolist() == [0, 0, 25, 20]
     for new in range(first, len(boxes)):
@@ -48,9 +48,9 @@ def test_each_merge_joins_two_earlier_boxes_and_the_last_is_the_picture(seed):
 
 
 def test_the_neighbours_of_one_colour_merge_first():
-    picture = np.array([[(0, 0, 0), (200, 90, 0), (200, 90, 0), (0, 250, 250)]], np.uint8).repeat(6, 0).repeat(6, 1)
+    image = np.array([[(0, 0, 0), (200, 90, 0), (200, 90, 0), (0, 250, 250)]], np.uint8).repeat(6, 0).repeat(6, 1)
     regions = (np.indices((6, 24))[1] // 6).astype(np.int32)
-    assert merge_regions(regions, pixel_bins(picture), np.array([1.0, 0, 0, 0]))[4].tolist() == [6, 0, 18, 6]
+    assert merge_regions(regions, pixel_bins(image), np.array([1.0, 0, 0, 0]))[4].tolist() == [6, 0, 18, 6]
 
 
 def test_a_single_pixel_is_one_region():

@@ -60,7 +60,7 @@ def test_suppression_is_onnx_runtimes(seed, limit, most):
 
 @settings(max_examples=25)
 @given(SEEDS)
-def test_a_pasted_mask_is_the_scores_resized_and_cut_to_the_picture(seed):
+def test_a_pasted_mask_is_the_scores_resized_and_cut_to_the_image(seed):
     rng = np.random.default_rng(seed)
     scores, (x, y), (width, height) = (
         rng.standard_normal((6, 6), np.float32),

@@ -86,7 +86,7 @@ def _colour_signer(*sentences, seed):
 
 def _signs_from_video(folder):
     """Only the words are kept: the hands rest at the image's edge, where their ids turn on the least noise."""
-    images = (np.ascontiguousarray(image[::2, ::2]) for image in _colour_signer("wave", seed=100).pictures())
+    images = (np.ascontiguousarray(image[::2, ::2]) for image in _colour_signer("wave", seed=100).images())
     video = write_video(folder / "signing.avi", *((image, 1) for image in images))
     return (event for event in run([stored_pack("hand-signs", folder), "pose"], video) if event["type"] != "hands")
 

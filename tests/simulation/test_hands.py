@@ -28,7 +28,7 @@ def test_joints_landmarks_box_and_mask_agree(rig):
         np.testing.assert_allclose(pixels + 0.5, hand.landmarks)
         assert (hand.landmarks[1:] > hand.box[:2] - 2).all() and (hand.landmarks[1:] < hand.box[2:] + 2).all()
         assert cv2.dilate(hand.mask.astype(np.uint8), np.ones((5, 5)))[tuple(pixels.round().astype(int).T[::-1])].all()
-        assert not hand.picture[hand.picture[..., 3] == 0].any()
+        assert not hand.image[hand.image[..., 3] == 0].any()
 
 
 def test_a_pose_keeps_each_bone_s_length(rig):

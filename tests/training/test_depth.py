@@ -9,8 +9,8 @@ from helpers import filmed, said, signed
 from trained import recogniser_of
 
 from signloop.edge import InputError, save_clip
-from signloop.edge.body.view import BODY, OUTPUT_SHAPE
-from signloop.edge.perception import Perception
+from signloop.edge.perception.body.view import BODY, OUTPUT_SHAPE
+from signloop.edge.perception.perception import Perception
 from signloop.training import train_signs
 from signloop.training.body.recipe import train_body
 

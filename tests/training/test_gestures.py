@@ -77,10 +77,10 @@ def test_skin_cnn_names_bare_hands_and_says_when_its_mask_is_empty(photos, tmp_p
     [("skin-cnn", 64, [64] * 2 + [128] * 2 + [256] * 4 + [512] * 4), ("ss-roi", 28, [6, 16])],
 )
 def test_the_published_sizes_build_and_export(method, size, convolutions):
-    network, picture = NETWORKS[method](10, PUBLISHED_WIDTHS[method]).eval(), np.ones((1, size, size, 1), np.float32)
+    network, image = NETWORKS[method](10, PUBLISHED_WIDTHS[method]).eval(), np.ones((1, size, size, 1), np.float32)
     assert [one.out_channels for one in network.modules() if isinstance(one, torch.nn.Conv2d)] == convolutions
-    (scores,) = onnxruntime.InferenceSession(to_onnx(network, picture)).run(None, {"input": picture})
-    np.testing.assert_allclose(scores, network(torch.from_numpy(picture)).detach(), atol=1e-4)
+    (scores,) = onnxruntime.InferenceSession(to_onnx(network, image)).run(None, {"input": image})
+    np.testing.assert_allclose(scores, network(torch.from_numpy(image)).detach(), atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def coco(folder, *annotations, file="train.json", **image):
 
 
 def masks(folder):
-    return [decoded(outline.rle) > 0 for one in load_mask_set(folder).pictures for outline in one.outlines]
+    return [decoded(outline.rle) > 0 for one in load_mask_set(folder).images for outline in one.outlines]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def masks(folder):
     ],
 )
 def test_every_labelme_shape(tmp_path, drawn, area, box):
-    (outline,) = load_mask_set(labelme(tmp_path, drawn)).pictures[0].outlines
+    (outline,) = load_mask_set(labelme(tmp_path, drawn)).images[0].outlines
     assert np.count_nonzero(decoded(outline.rle)) == pytest.approx(area, rel=0.05)
     assert outline.box == pytest.approx(box, abs=1)
 
@@ -76,9 +76,9 @@ def test_groups_spellings_and_special_labels(tmp_path):
     far = (np.array(SQUARE) + 25).tolist()
     shapes = [shape(group_id=0), shape(far, "Fist ", group_id=0), shape(), shape(far), shape(label="hand")]
     data = load_mask_set(labelme(tmp_path, *shapes, shape(label="__ignore__"), shape(label="_background_")))
-    found = [(one.label, np.count_nonzero(decoded(one.rle)), one.is_crowd) for one in data.pictures[0].outlines]
+    found = [(one.label, np.count_nonzero(decoded(one.rle)), one.is_crowd) for one in data.images[0].outlines]
     assert found == [("fist", 800, False), *[("fist", 400, False)] * 2, ("hand", 400, False), ("__ignore__", 400, True)]
-    assert labels_of(data.pictures) == ("fist",)
+    assert labels_of(data.images) == ("fist",)
 
 
 @pytest.mark.parametrize(
@@ -93,8 +93,8 @@ def test_groups_spellings_and_special_labels(tmp_path):
     ],
 )
 def test_labelme_files_as_they_are_saved(tmp_path, saved):
-    (picture,) = load_mask_set(labelme(tmp_path / "set", shape(), **saved)).pictures
-    assert picture.picture().shape == (60, 80, 3) and picture.outlines[0].box.tolist() == [10, 10, 30, 30]
+    (image,) = load_mask_set(labelme(tmp_path / "set", shape(), **saved)).images
+    assert image.image().shape == (60, 80, 3) and image.outlines[0].box.tolist() == [10, 10, 30, 30]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_labelme_files_as_they_are_saved(tmp_path, saved):
 )
 def test_a_fault_is_reported_with_its_file(tmp_path, drawn, saved, cause):
     with pytest.raises(InputError, match=f"händ.json.*{cause}"):
-        load_mask_set(labelme(tmp_path, drawn, **saved)).pictures[0].picture()
+        load_mask_set(labelme(tmp_path, drawn, **saved)).images[0].image()
 
 
 def test_polygons_and_both_forms_of_runs_agree(tmp_path):
@@ -204,8 +204,8 @@ def test_labelme_splits_at_any_depth_behind_a_link_and_given_alone(tmp_path):
     labelme(tmp_path / "set" / "Test", shape())
     labelme(tmp_path / "set" / ".trash", shape())
     (tmp_path / "set" / "val").symlink_to(tmp_path / "elsewhere")
-    assert [one.split for one in load_mask_set(tmp_path / "set").pictures] == ["test", "val"]
-    assert [one.split for one in load_mask_set(tmp_path / "set" / "Test").pictures] == ["test"]
+    assert [one.split for one in load_mask_set(tmp_path / "set").images] == ["test", "val"]
+    assert [one.split for one in load_mask_set(tmp_path / "set" / "Test").images] == ["test"]
 
 
 @pytest.mark.parametrize(
@@ -255,12 +255,12 @@ def test_labelling_reports_a_namesake_and_a_phones_format(tmp_path):
     assert "another image of that name" in namesake and "b.HEIC" in phones
 
 
-def test_a_picture_keeps_its_split_as_the_set_grows(tmp_path):
+def test_an_image_keeps_its_split_as_the_set_grows(tmp_path):
     splits = []
     for count in (15, 30):
         for number in range(count):
             labelme(tmp_path, shape(), name=f"fist{number}")
-        splits.append({one.name: one.split for one in load_mask_set(tmp_path).pictures})
+        splits.append({one.name: one.split for one in load_mask_set(tmp_path).images})
     assert splits[0].items() <= splits[1].items() and 3 <= list(splits[1].values()).count("test") <= 10
 
 
@@ -270,7 +270,7 @@ def test_real_labelme_files_give_the_masks_of_labelmes_own_converter(tmp_path):
     shutil.copytree(sample / "data_annotated", tmp_path / "JPEGImages", ignore=shutil.ignore_patterns("*.json"))
     shutil.copy(sample / "data_dataset_coco" / "annotations.json", tmp_path)
     ours, theirs = (
-        {one.name: [decoded(o.rle) > 0 for o in one.outlines if not o.is_crowd] for one in load_mask_set(f).pictures}
+        {one.name: [decoded(o.rle) > 0 for o in one.outlines if not o.is_crowd] for one in load_mask_set(f).images}
         for f in (sample / "data_annotated", tmp_path)
     )
     for name, wanted in theirs.items():

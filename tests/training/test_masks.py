@@ -16,7 +16,7 @@ from pycocotools.cocoeval import COCOeval
 
 from signloop.edge import InputError
 from signloop.edge.backends import onnx
-from signloop.edge.masks.finder import Instance, MaskFinder
+from signloop.edge.perception.engines.mask_rcnn import Instance, MaskDetector
 from signloop.export import save_pack
 from signloop.export.onnx import to_onnx
 from signloop.training import convert_to_coco, evaluate, label_photos, train_masks
@@ -38,8 +38,8 @@ def corrected(tmp_path_factory):
     photos, folder = tmp_path_factory.mktemp("photos"), tmp_path_factory.mktemp("labelled")
     for number, gesture in itertools.product(range(10), NAMES):
         (split := photos / ("train" if number % 3 else "test")).mkdir(exist_ok=True)
-        picture = showing(gesture, (110 + 10 * number, 120), 80 + 4 * number, seed=number)
-        cv2.imwrite(str(split / f"{gesture}{number}.png"), picture)
+        image = showing(gesture, (110 + 10 * number, 120), 80 + 4 * number, seed=number)
+        cv2.imwrite(str(split / f"{gesture}{number}.png"), image)
     assert label_photos("masks", photos, folder) == {"written": 20, "kept": 0, "left_out": []}
     for file in folder.glob("*/*.json"):
         stored = json.loads(file.read_text())
@@ -109,7 +109,7 @@ def test_a_standing_person_s_masks_lie_on_the_pasted_hands_alone():
     people = list(standing_people([green], 10, np.random.default_rng(0)))
     assert sum(len(one.hands) for one in people) >= 15
     for one, hand in ((person, hand) for person in people for hand in person.hands):
-        assert np.median(one.picture[hand.mask > 250], axis=0).argmax() == 1
+        assert np.median(one.image[hand.mask > 250], axis=0).argmax() == 1
         assert hand.label == UNSTATED and (hand.box[2:] - hand.box[:2]).max() <= 60
 
 
@@ -128,7 +128,7 @@ def test_each_change_can_be_switched_off(off):
         "mask_iou": "mask-iou" in exported,
     }
     assert has == {name: name != off for name in has}
-    found = MaskFinder(exported, (64, 96)).find(showing("palm"), least_presence=0)
+    found = MaskDetector(exported, (64, 96)).find(showing("palm"), least_presence=0)
     assert all((one.mask_score == one.class_score) == (one.quality in (None, 1)) for one in found)
 
 
@@ -144,11 +144,11 @@ def test_the_resnets_have_the_published_number_of_weights(depth, weights):
 
 
 def test_imagenet_weights_come_from_a_folder_and_take_our_colour_order(tmp_path):
-    published, ours, picture = ResNet(18).eval(), ResNet(18).eval(), torch.randn(1, 3, 32, 32)
+    published, ours, image = ResNet(18).eval(), ResNet(18).eval(), torch.randn(1, 3, 32, 32)
     assert {"layer2.0.downsample.1.running_var", "layer4.1.bn2.bias"} < published.state_dict().keys()
     safetensors.torch.save_file(published.state_dict() | {"fc.bias": torch.zeros(9)}, tmp_path / "model.safetensors")
     ours.load_imagenet(tmp_path)
-    assert torch.allclose(ours(picture.flip(1))[-1], published(picture)[-1], atol=1e-4)
+    assert torch.allclose(ours(image.flip(1))[-1], published(image)[-1], atol=1e-4)
     with pytest.raises(InputError, match="not those of the backbone"):
         ResNet(34).load_imagenet(tmp_path)
 
@@ -164,10 +164,10 @@ def test_scores_of_known_predictions():
         return Prediction(hand, "ab"[label], square(left, side))
 
     outlines = (Outline("A", square(0)), Outline("b", square(30)), Outline("other", square(60)))
-    picture = Annotated(Path(), "", io.BytesIO().read, (40, 100), outlines, "test", 1)
-    report = scores([picture], [[said(0, 0, 0.9, side=16), said(30, 0, 0.6), said(60, 1, 0.55)]], ("a", "b"))
+    image = Annotated(Path(), "", io.BytesIO().read, (40, 100), outlines, "test", 1)
+    report = scores([image], [[said(0, 0, 0.9, side=16), said(30, 0, 0.6), said(60, 1, 0.55)]], ("a", "b"))
     wanted = {"mask_ap50": 0.5, "any_label_ap50": 1, "best_mask_iou": 0.8, "gestures_right": 0.5}
     assert report | wanted == report and report["unknown_labels"] == ["other"]
-    assert scores([picture], [[]], ("a", "b"))["mask_ap50"] == 0
-    crowded = replace(picture, outlines=(outlines[0], Outline("a", square(30, 50), is_crowd=True)))
+    assert scores([image], [[]], ("a", "b"))["mask_ap50"] == 0
+    crowded = replace(image, outlines=(outlines[0], Outline("a", square(30, 50), is_crowd=True)))
     assert scores([crowded], [[said(40, 0, 0.9), said(0, 0, 0.8)]], ("a", "b"))["best_mask_iou"] == 1

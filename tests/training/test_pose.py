@@ -13,7 +13,7 @@ from signloop.export import save_pack
 from signloop.training import evaluate, train_gestures, train_pose
 from signloop.training.pose.batches import Batches, Pool
 from signloop.training.pose.labels import HandLabel, Labelled
-from signloop.training.pose.losses import Pupil, cascade_loss
+from signloop.training.pose.losses import TrainingModel, cascade_loss
 from signloop.training.pose.networks import Cascade
 
 GESTURES = ("palm", "peace", "rock", "three", "call", "four")
@@ -50,11 +50,11 @@ def test_one_run_mixes_landmarks_masks_and_model_labelled_photos(tmp_path):
 
 def taught(label, lift_apart=False):
     """The parts of the cascade that a hand with only that label changes."""
-    picture, network = hand("palm").over(WALL[:192, :192]), Cascade(2)
-    batches = Batches([Pool([Labelled(picture, (label,))], 1)], rng := np.random.default_rng(0))
+    image, network = hand("palm").over(WALL[:192, :192]), Cascade(2)
+    batches = Batches([Pool([Labelled(image, (label,))], 1)], rng := np.random.default_rng(0))
     crops, wanted = map(torch.from_numpy, batches.for_cascade(4, rng, 1))
     wanted[:, :2] = torch.nan
-    cascade_loss(Pupil(network, lift_apart)(crops).clamp(-11), wanted).backward()
+    cascade_loss(TrainingModel(network, lift_apart)(crops).clamp(-11), wanted).backward()
     return {name for name, part in network.named_children() if any(p.grad.abs().max() > 0 for p in part.parameters())}
 
 

@@ -15,7 +15,7 @@ from pycocotools import mask as coco_mask
 from scipy.io import savemat
 
 from signloop.edge import InputError
-from signloop.edge.pose.landmarker import Hand
+from signloop.edge.perception.landmarker import Hand
 from signloop.training.pose.evaluation import scores
 from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.sets import load_pose_set
@@ -27,9 +27,9 @@ TIP_TO_BASE = [0, 4, 3, 2, 1, 8, 7, 6, 5, 12, 11, 10, 9, 16, 15, 14, 13, 20, 19,
 SAMPLES = ROOT.parent / "shared/data/formats"
 
 
-def image(path, picture=RENDER.picture[..., :3]):
+def image(path, image=RENDER.image[..., :3]):
     path.parent.mkdir(parents=True, exist_ok=True)
-    cv2.imwrite(str(path), picture)
+    cv2.imwrite(str(path), image)
 
 
 def rhd(folder, protocol=2):
@@ -163,22 +163,22 @@ def test_in_real_samples_fingers_run_from_base_to_tip(name):
 
 
 class Known:
-    """A landmarker that reads every picture the same."""
+    """A landmarker that reads every image the same."""
 
     settling_looks = 1
     close_up_angles_rad = ()
 
-    def propose(self, picture):
+    def propose(self, image):
         return [None]
 
-    def look(self, picture, region):
+    def look(self, image, region):
         return Hand(RENDER.landmarks + np.array([3, 4]), 2 * SHAPE, 0.9, 0.8)
 
 
 def test_scores_count_a_missed_hand_as_wrong_and_leave_size_out():
     box = np.array([0.0, 0, 100, 80])
     labels = tuple(HandLabel(RENDER.landmarks + shift, SHAPE, True, stated_box=box) for shift in (500, 0))
-    report = scores(Known(), [Labelled(RENDER.picture, labels)])
+    report = scores(Known(), [Labelled(RENDER.image, labels)])
     assert (report["found"], report["error_px"], report["pck"], report["right_side"]) == (0.5, 5, 0.5, 1)
     assert (report["error_3d_mm"], report["auc_3d"]) == (0, 0.5)
     assert report["auc"] == pytest.approx(0.5 * 0.75, abs=0.02)

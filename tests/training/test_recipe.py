@@ -10,7 +10,7 @@ from helpers import said, signed
 from trained import recogniser_of
 
 from signloop.edge import Clip, InputError, save_clip
-from signloop.edge.formats.clip import JOINT_NAMES
+from signloop.edge.core.clip import JOINT_NAMES
 from signloop.training import loop, train_signs
 
 WORDS = ["swipe_left", "swipe_right", "clap", "wave"]

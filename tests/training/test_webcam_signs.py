@@ -7,10 +7,10 @@ from helpers import said, signed, signloop
 from trained import onnx_pack
 
 from signloop.edge import InputError, load_clip, load_pack, run, save_clip
-from signloop.edge.device.doctor_camera import check_camera
-from signloop.edge.device.fitting import check_fit
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.formats.dataset import load_dataset
+from signloop.edge.maintenance.doctor_camera import check_camera
+from signloop.edge.maintenance.fitting import check_fit
 from signloop.simulation.hands.rig import built_rig
 from signloop.simulation.hands.signing import ColourSigner
 from signloop.training import train_signs
@@ -35,8 +35,8 @@ def pack(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def video(tmp_path_factory):
-    pictures = ((np.ascontiguousarray(picture[::2, ::2]), 1) for picture in signer("wave", 100, 1.5).pictures())
-    return write_video(tmp_path_factory.mktemp("video") / "wave.avi", *pictures)
+    images = ((np.ascontiguousarray(image[::2, ::2]), 1) for image in signer("wave", 100, 1.5).images())
+    return write_video(tmp_path_factory.mktemp("video") / "wave.avi", *images)
 
 
 def test_it_reads_a_video_through_a_pose_pack_and_asks_for_one(pack, video, tmp_path):

@@ -3,8 +3,8 @@
 import torch
 from torch import nn
 
-from signloop.edge.body.view import INPUT_SHAPE, MAP_CELLS, OUTPUT_SHAPE
-from signloop.edge.formats.clip import JOINT_NAMES
+from signloop.edge.core.clip import JOINT_NAMES
+from signloop.edge.perception.body.view import INPUT_SHAPE, MAP_CELLS, OUTPUT_SHAPE
 from signloop.training.layers import convolution
 
 # In cells, and as shares of a joint's loss.

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.progress import track
 
 from signloop.calibration.int8_ranges import range_samples
-from signloop.edge.body.view import BODY, VIEW_PX, View, chest_of
-from signloop.edge.formats.clip import JOINT_NAMES, Contents, other_side
+from signloop.edge.core.clip import JOINT_NAMES, Modalities, other_side
 from signloop.edge.formats.pack import TrainingRecord
+from signloop.edge.perception.body.view import BODY, VIEW_PX, View, chest_of
 from signloop.kernels.joint_maps import fold_views
 from signloop.kernels.room import find_surfaces, point_grid
 from signloop.simulation.stills import stills
@@ -49,7 +49,7 @@ def train_body(
     trained = TrainedNetwork(network.cpu(), {"width": _WIDTH}, samples, relative_drift)
     trial = partial(rendered_trial, seed, effort)
     return TrainedPack(
-        "body", "body-view-1", JOINT_NAMES, Contents(depth=True), {BODY: trained}, record, trial, trainer.rank == 0
+        "body", "body-view-1", JOINT_NAMES, Modalities(depth=True), {BODY: trained}, record, trial, trainer.rank == 0
     )
 
 
@@ -63,7 +63,7 @@ def _rendered(people: int, rng: np.random.Generator, console: Console) -> tuple[
             chest = chest_of(still.joints) + rng.normal(0, (0.03, 0.035, 0.025)) * rng.choice((1, 1, 1, 3.5))
             surfaces = find_surfaces(*point_grid(still.depth_mm, still.intrinsics))
             view = View(chest)
-            views[number] = view.picture(still.depth_mm, still.intrinsics, surfaces[rng.random(len(surfaces)) < 0.85])
+            views[number] = view.image(still.depth_mm, still.intrinsics, surfaces[rng.random(len(surfaces)) < 0.85])
             if still.has_signer and np.count_nonzero(views[number]) > 40:
                 cells[number] = view.to_cells(still.joints)
     return views, cells

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from torch import nn
 
-from signloop.edge.body.sighting import DepthScene
-from signloop.edge.body.tracker import BodyTracker
-from signloop.edge.body.view import BODY, chest_of
-from signloop.edge.formats.clip import JOINT_NAMES, Clip, Contents
+from signloop.edge.core.clip import JOINT_NAMES, Clip, Modalities
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.pack import Manifest, Pack
+from signloop.edge.perception.body.sighting import DepthScene
+from signloop.edge.perception.body.tracker import BodyTracker
+from signloop.edge.perception.body.view import BODY, chest_of
 from signloop.edge.sources import read_clip
 from signloop.simulation.stills import stills
 from signloop.training.body.network import BodyNetwork
@@ -20,7 +20,7 @@ from signloop.training.task import Drift, Networks, Task, Trial
 from signloop.training.trained import relative_drift
 
 _PALMS = ("palm_left", "palm_right")
-_NEEDED = Contents(_PALMS, 3, depth=True)
+_NEEDED = Modalities(_PALMS, 3, depth=True)
 _MISSED_M = 0.1
 _FRAMES_A_CLIP = 90
 _RENDERED_PEOPLE, _POSES = 200, 4

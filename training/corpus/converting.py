@@ -15,15 +15,17 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip, load_clip, save_clip
+from signloop.edge.core.clip import Clip
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import Frame
+from signloop.edge.formats.clip import load_clip, save_clip
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key, replacing
-from signloop.edge.pose.recogniser import PoseRecogniser, load_pose_recogniser
-from signloop.edge.running import PackLike, as_pack
-from signloop.edge.sources import Frame, SourceSettings, open_source
+from signloop.edge.recognisers.pose import PoseRecogniser, load_pose_recogniser
+from signloop.edge.recording.growing import file_stem
+from signloop.edge.runtime.running import PackLike, as_pack
+from signloop.edge.sources import SourceSettings, open_source
 from signloop.edge.sources.video import DAMAGE_REMEDY, open_video
-from signloop.edge.teaching.growing import file_stem
 from signloop.training.corpus.elan import Mark
 from signloop.training.corpus.listing import POSE_SUFFIX, Recording, list_corpus
 from signloop.training.corpus.pose_files import read_pose_file
@@ -93,7 +95,7 @@ def _landmarks(path: Path, recogniser: Callable[[], PoseRecogniser], mirror: boo
     t, hands = zip(*seen, strict=True)
     with open_video(path) as container:
         stated_s = (container.duration or 0) / 1e6
-    # A file that was cut short decodes without an error. Its sound may outlast its picture a little.
+    # A file that was cut short decodes without an error. Its sound may outlast its image a little.
     if t[-1] + stream.period_s < 0.9 * stated_s - 0.3:
         raise InputError(path, f"it ends after {t[-1]:.1f} of its {stated_s:.1f} s", DAMAGE_REMEDY)
     return Clip(np.array(t), hands=np.concatenate(hands))

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import MAX_TEXT_BYTES, name_key
 
 _AGAIN = "Open it in ELAN, and save it again."

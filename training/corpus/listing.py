@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.files import name_key
 from signloop.training.corpus.elan import Mark, Transcript, read_eaf

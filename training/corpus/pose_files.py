@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import MAX_UNPACKED_BYTES, Clip, checked_clip
+from signloop.edge.core.clip import Clip
+from signloop.edge.core.errors import InputError
+from signloop.edge.formats.clip import MAX_UNPACKED_BYTES, checked_clip
 
 # As MediaPipe Holistic and OpenPose name them. Both have our order of points.
 _HANDS = (("left_hand_landmarks", "hand_left_keypoints_2d"), ("right_hand_landmarks", "hand_right_keypoints_2d"))

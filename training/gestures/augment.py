@@ -1,9 +1,9 @@
-"""A picture as another place, camera, light or skin would have given it."""
+"""An image as another place, camera, light or skin would have given it."""
 
 import cv2
 import numpy as np
 
-from signloop.edge.gestures.pictures import BORDER
+from signloop.edge.perception.images import BORDER
 
 Rng = np.random.Generator
 _GREY = np.tile([0.114, 0.587, 0.299], (3, 1))
@@ -20,17 +20,17 @@ def placing(rng: Rng, source: np.ndarray, target: np.ndarray, scale: float, turn
     return np.column_stack([linear, target - linear @ source])
 
 
-def warped(picture: np.ndarray, place: np.ndarray, size: int, mirror_edges: bool = False) -> np.ndarray:
+def warped(image: np.ndarray, place: np.ndarray, size: int, mirror_edges: bool = False) -> np.ndarray:
     place = place.copy()
-    while abs(place[0, 0] * place[1, 1] - place[0, 1] * place[1, 0]) < 0.36 and min(picture.shape[:2]) >= 8:
-        half = (picture.shape[1] // 2, picture.shape[0] // 2)
-        picture = cv2.resize(picture[: 2 * half[1], : 2 * half[0]], half, interpolation=cv2.INTER_AREA)
+    while abs(place[0, 0] * place[1, 1] - place[0, 1] * place[1, 0]) < 0.36 and min(image.shape[:2]) >= 8:
+        half = (image.shape[1] // 2, image.shape[0] // 2)
+        image = cv2.resize(image[: 2 * half[1], : 2 * half[0]], half, interpolation=cv2.INTER_AREA)
         place[:, :2] *= 2
-    # Our coordinates start at the picture's corner, and OpenCV's in the middle of its first pixel.
+    # Our coordinates start at the image's corner, and OpenCV's in the middle of its first pixel.
     place[:, 2] += place[:, :2].sum(axis=1) / 2 - 0.5
     edges = cv2.BORDER_REFLECT if mirror_edges else cv2.BORDER_CONSTANT
-    border = BORDER if picture.shape[2:] == (3,) else (0, 0, 0, 0)
-    return cv2.warpAffine(picture, place, (size, size), borderMode=edges, borderValue=border)
+    border = BORDER if image.shape[2:] == (3,) else (0, 0, 0, 0)
+    return cv2.warpAffine(image, place, (size, size), borderMode=edges, borderValue=border)
 
 
 def moved_boxes(boxes: np.ndarray, place: np.ndarray) -> np.ndarray:
@@ -63,11 +63,11 @@ def laid(cut_out: np.ndarray, background: np.ndarray, rng: Rng) -> np.ndarray:
     return pasted(_dyed(cut_out, rng) if rng.random() < _DYED_SHARE else cut_out, background, rng)
 
 
-def relit(picture: np.ndarray, rng: Rng, recolour: bool = True) -> np.ndarray:
+def relit(image: np.ndarray, rng: Rng, recolour: bool = True) -> np.ndarray:
     """Without `recolour` hues stay about as they are, for a method that goes by them."""
-    size, kind = len(picture), rng.random()
+    size, kind = len(image), rng.random()
     if rng.random() < 0.25:
-        picture = cv2.GaussianBlur(picture, (5, 5), rng.uniform(0.4, 1.1), sigmaY=rng.uniform(0.4, 1.1))
+        image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.4, 1.1), sigmaY=rng.uniform(0.4, 1.1))
     mix = _GREY + (np.eye(3) - _GREY) * rng.uniform(0.6, 1.3)
     if recolour and kind < 0.2:
         mix = _GREY
@@ -77,7 +77,7 @@ def relit(picture: np.ndarray, rng: Rng, recolour: bool = True) -> np.ndarray:
         mix = mix * np.exp(rng.normal(0, 0.08 if recolour else 0.03, (3, 1)))
     is_dark = recolour and rng.random() < 0.2
     gain = rng.uniform(0.15, 0.45) if is_dark else rng.uniform(0.65, 1.3)
-    picture = cv2.LUT(picture, (255.4 * _LEVELS ** np.exp(rng.normal(0, 0.25))).astype(np.uint8))
+    image = cv2.LUT(image, (255.4 * _LEVELS ** np.exp(rng.normal(0, 0.25))).astype(np.uint8))
     top, left = rng.integers(_NOISE_PX - size, size=2)
     noise = _NOISE[top : top + size, left : left + size]
-    return cv2.addWeighted(cv2.transform(picture, gain * mix), 1, noise, 7 * rng.random() ** 2, 0, dtype=cv2.CV_8U)
+    return cv2.addWeighted(cv2.transform(image, gain * mix), 1, noise, 7 * rng.random() ** 2, 0, dtype=cv2.CV_8U)

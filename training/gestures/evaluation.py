@@ -1,4 +1,4 @@
-"""Scoring a gestures pack on whole pictures, through the recogniser that `run` uses."""
+"""Scoring a gestures pack on whole images, through the recogniser that `run` uses."""
 
 import os
 from collections import Counter
@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from signloop.edge.backends import choose_backend
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip
+from signloop.edge.core.clip import Clip
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import Frame
+from signloop.edge.core.recogniser import Watcher
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
 from signloop.edge.formats.pack import Pack
 from signloop.edge.formats.skin import load_skin
-from signloop.edge.gestures.recogniser import load_gesture_recogniser
-from signloop.edge.recogniser import Watcher
-from signloop.edge.sources import Frame
+from signloop.edge.recognisers.gestures import load_gesture_recogniser
 from signloop.edge.sources.image import read_colour
 from signloop.kernels.boxes import overlaps
-from signloop.training.figures import picture_format
-from signloop.training.gestures.photos import ANY_HAND, by_picture, usual_label
+from signloop.training.figures import image_format
+from signloop.training.gestures.photos import ANY_HAND, by_image, usual_label
 
 File = str | os.PathLike[str]
 _CONFUSIONS = 10
@@ -50,7 +50,7 @@ def evaluate_gestures(
     skin: File | None = None,
     plot: File | None = None,
 ) -> dict[str, Any]:
-    kind = None if plot is None else picture_format(plot)
+    kind = None if plot is None else image_format(plot)
     if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise InputError(f"min_confidence {min_confidence}", "it is out of range", "Give a value from 0 to 1.")
     if skin is not None and pack.gestures.method != "skin-cnn":
@@ -72,9 +72,9 @@ def evaluate_gestures(
 
 
 def verdicts(recogniser: Watcher, labels: Sequence[str], entries: Sequence[ImageEntry]) -> Iterator[Verdict]:
-    """A picture's first hand answers for it. Only where it has several rows do their boxes choose among the hands."""
+    """An image's first hand answers for it. Only where it has several rows do their boxes choose among the hands."""
     spellings = {name_key(label): label for label in labels}
-    for path, rows in by_picture(entries).items():
+    for path, rows in by_image(entries).items():
         results = recogniser.watch(Frame(0, 0.0, Clip(np.zeros(1)), read_colour(path)), None)
         recogniser.finish()
         hands = results[-1]["hands"]

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from rich.progress import track
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import NO_SIGN
-from signloop.edge.gestures.landmarks import FEATURES, Classifier, features, likeness
-from signloop.edge.gestures.reader import FOUND, Sighting
-from signloop.edge.pose.landmarker import Landmarker, read_still
-from signloop.edge.pose.regions import box_of, turning
+from signloop.edge.perception.landmarker import Landmarker, read_still
+from signloop.edge.perception.reader import FOUND, Sighting
+from signloop.edge.perception.regions import box_of, turning
+from signloop.edge.recognisers.landmark_gestures import FEATURES, LandmarkClassifier, features, likeness
 from signloop.kernels.boxes import overlaps
 from signloop.training.gestures.photos import ANY_HAND, Photo
 from signloop.training.loop import Trainer
@@ -25,14 +25,14 @@ def examples(landmarker: Landmarker, photos: Sequence[Photo], trainer: Trainer) 
     """For each labelled hand that is found."""
     found = []
     for photo in track(photos, f"{'landmarks':<22}", console=trainer.console):
-        hands = read_still(landmarker, photo.picture) if photo.labels else []
+        hands = read_still(landmarker, photo.image) if photo.labels else []
         for box, label in zip(photo.boxes, photo.labels, strict=True):
             inside = [hand for hand in hands if overlaps(box_of(hand.landmarks), box[None], True)[0] > 0.6]
             found += [(features(hand), label) for hand in inside[:1] if label != ANY_HAND]
     return found
 
 
-def fit_classifier(found: Sequence[Example], labels: Sequence[str], rng: np.random.Generator) -> Classifier:
+def fit_classifier(found: Sequence[Example], labels: Sequence[str], rng: np.random.Generator) -> LandmarkClassifier:
     """On turned, mirrored and shaken copies. `none` is taught as a score of 0 for every gesture."""
     if missing := sorted(set(labels[:-1]) - {label for _, label in found}):
         remedy = "Use another pose pack, or the default method, which also finds gloves."
@@ -46,15 +46,15 @@ def fit_classifier(found: Sequence[Example], labels: Sequence[str], rng: np.rand
     centres = rows[:_CENTRES].astype(np.float32)
     alike = likeness(rows, centres)
     weights = np.linalg.solve(alike.T @ alike + _RIDGE * np.eye(_CENTRES), alike.T @ wanted[:, :-1])
-    return Classifier(centres, weights.astype(np.float32))
+    return LandmarkClassifier(centres, weights.astype(np.float32))
 
 
 def share_right(read: Callable[[np.ndarray], list[Sighting]], photos: Sequence[Photo], labels: Sequence[str]) -> float:
     """Of `photos`, as `eval` counts: the first hand answers."""
-    firsts = [[seen for seen in read(photo.picture) if seen.presence >= FOUND][:1] for photo in photos]
+    firsts = [[seen for seen in read(photo.image) if seen.presence >= FOUND][:1] for photo in photos]
     named = [labels[first[0].label] if first else NO_SIGN for first in firsts]
     return float(np.mean([name in (photo.labels or [NO_SIGN]) for name, photo in zip(named, photos, strict=True)]))
 
 
-def sightings(landmarker: Landmarker, classifier: Classifier, picture: np.ndarray) -> list[Sighting]:
-    return sorted(map(classifier.sighting, read_still(landmarker, picture)), key=lambda seen: seen.rank)
+def sightings(landmarker: Landmarker, classifier: LandmarkClassifier, image: np.ndarray) -> list[Sighting]:
+    return sorted(map(classifier.sighting, read_still(landmarker, image)), key=lambda seen: seen.rank)

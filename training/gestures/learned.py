@@ -12,17 +12,17 @@ from rich.progress import track
 from torch.nn import functional
 
 from signloop.calibration.int8_ranges import range_samples
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Pack
-from signloop.edge.gestures.learned import VECTOR, VIEW, LearnedReader, propose
-from signloop.edge.gestures.reader import FOUND, read_still
-from signloop.edge.gestures.settings import FINDER, NAMER, GestureSettings
+from signloop.edge.formats.settings.gestures import CLASSIFIER, DETECTOR, GestureSettings
+from signloop.edge.perception.engines.learned import VECTOR, VIEW, LearnedReader, propose
+from signloop.edge.perception.reader import FOUND, read_still
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.rendering import Render, varied_hands
 from signloop.simulation.hands.rig import Rig, built_rig
 from signloop.training.gestures.augment import Rng
-from signloop.training.gestures.networks import Finder, Namer, Pupil, finder_loss, namer_loss
+from signloop.training.gestures.networks import Classifier, Detector, TrainingModel, classifier_loss, detector_loss
 from signloop.training.gestures.photos import ANY_HAND, Photo
 from signloop.training.gestures.scenes import Pool, Scenes
 from signloop.training.loop import Stage, Trainer, as_function
@@ -30,7 +30,7 @@ from signloop.training.trained import TrainedNetwork, relative_drift
 from signloop.training.weights import load_weights
 
 WIDTH = 8
-_FINDER_BATCH, _NAMER_BATCH = 24, 48
+_DETECTOR_BATCH, _CLASSIFIER_BATCH = 24, 48
 MIN_CONFIDENCE, _WORTH_CORRECTING = 0.9, 0.1
 _CORRECTED_PHOTOS, _EMPTY_PHOTOS, _ALIKE = 6000, 400, 0.72
 _MINED_PHOTOS, _IMPRINTED_CROPS, _RANGE_SAMPLES = 2500, 200, 100
@@ -40,8 +40,8 @@ BOX_ROOM = 0.05
 
 @dataclass(frozen=True)
 class Schedule:
-    finder_updates: int
-    namer_updates: int
+    detector_updates: int
+    classifier_updates: int
     correcting_updates: int
     rate: float
     # For photos that have no hands which show none of their gestures.
@@ -49,50 +49,50 @@ class Schedule:
 
     @classmethod
     def of(cls, updates: tuple[int, int, int], times: float, rate: float, spliced_share: float = 0.0) -> "Schedule":
-        finder, namer, correcting = (math.ceil(times * count) for count in updates)
-        return cls(finder, namer, correcting, rate, spliced_share)
+        detector, classifier, correcting = (math.ceil(times * count) for count in updates)
+        return cls(detector, classifier, correcting, rate, spliced_share)
 
 
 class Networks:
-    """The finder and the namer, fresh or from a pack."""
+    """The detector and the classifier, fresh or from a pack."""
 
     def __init__(self, labels: Sequence[str], width: int, parent: Pack | None) -> None:
         self.labels, self._settings = labels, {"width": width}
-        self.finder, self.pupil = Finder(width), Pupil(Namer(width), len(labels) - 1)
+        self.detector, self.model = Detector(width), TrainingModel(Classifier(width), len(labels) - 1)
         if parent is not None:
-            load_weights(parent, FINDER, self.finder)
-            load_weights(parent, NAMER, self.pupil.namer)
+            load_weights(parent, DETECTOR, self.detector)
+            load_weights(parent, CLASSIFIER, self.model.namer)
             known = dict(zip(map(name_key, parent.labels), parent.gestures.prototypes, strict=False))
             for row, key in enumerate(map(name_key, labels[:-1])):
                 if key in known:
-                    self.pupil.prototypes.data[row] = torch.tensor(known[key])
+                    self.model.prototypes.data[row] = torch.tensor(known[key])
 
     def boxed(self, photos: Iterable[Photo], device: torch.device) -> Iterator[Photo]:
-        """A hand that has no box gets the one that these networks find, or else keeps the whole picture."""
+        """A hand that has no box gets the one that these networks find, or else keeps the whole image."""
         reader = self.reader(device)
         for photo in photos:
-            found = [] if photo.is_boxed or len(photo.boxes) != 1 else read_still(reader, photo.picture)
+            found = [] if photo.is_boxed or len(photo.boxes) != 1 else read_still(reader, photo.image)
             best = max(found, key=lambda one: one.presence, default=None)
             yield photo if best is None or best.presence < FOUND else replace(photo, boxes=best.box[None])
 
     def teach(self, pools: Sequence[Pool], schedule: Schedule, trainer: Trainer) -> dict[str, TrainedNetwork]:
         rng = np.random.default_rng(trainer.seed)
         scenes = Scenes(pools, self.labels, rng, schedule.spliced_share)
-        stage = Stage(FINDER, schedule.finder_updates, schedule.rate, bfloat16=True)
-        trainer.fit(self.finder, stage, partial(scenes.finder_batch, _FINDER_BATCH), finder_loss)
-        finder = as_function(self.finder.to(trainer.device).eval(), trainer.device)
-        clutter = (scenes.backdrops.clutter(rng) for _ in range(schedule.namer_updates // 4))
+        stage = Stage(DETECTOR, schedule.detector_updates, schedule.rate, bfloat16=True)
+        trainer.fit(self.detector, stage, partial(scenes.detector_batch, _DETECTOR_BATCH), detector_loss)
+        detector = as_function(self.detector.to(trainer.device).eval(), trainer.device)
+        clutter = (scenes.backdrops.clutter(rng) for _ in range(schedule.classifier_updates // 4))
         for photo in chain(scenes.photos[:: len(scenes.photos) // _MINED_PHOTOS + 1], clutter):
             false = [
-                box for box in propose(finder, photo.picture) if not (overlaps(box, photo.boxes, True) > 0.3).any()
+                box for box in propose(detector, photo.image) if not (overlaps(box, photo.boxes, True) > 0.3).any()
             ]
             scenes.false_finds += [(photo, box) for box in false]
-        stage = Stage(NAMER, schedule.namer_updates, schedule.rate, bfloat16=True)
-        trainer.fit(self.pupil, stage, partial(scenes.namer_batch, _NAMER_BATCH), namer_loss)
+        stage = Stage(CLASSIFIER, schedule.classifier_updates, schedule.rate, bfloat16=True)
+        trainer.fit(self.model, stage, partial(scenes.classifier_batch, _CLASSIFIER_BATCH), classifier_loss)
         return self.correct(pools, schedule, trainer)
 
     def correct(self, pools: Sequence[Pool], schedule: Schedule, trainer: Trainer) -> dict[str, TrainedNetwork]:
-        """A look moves its box to whatever is most like a hand, so the namer must meet what it then finds."""
+        """A look moves its box to whatever is most like a hand, so the classifier must meet what it then finds."""
         rng = np.random.default_rng([trainer.seed, 1])
         plain = [
             replace(pool, photos=[replace(photo, landmarks=None) for photo in pool.photos[:_CORRECTED_PHOTOS]])
@@ -108,32 +108,34 @@ class Networks:
             reader, count = self.reader(trainer.device), schedule.correcting_updates
             real = (scenes.photos[i] for i in rng.permutation(len(scenes.photos))[: count // 2])
             for photo in chain(real, empty, (scenes.backdrops.clutter(rng) for _ in range(count))):
-                for box in reader.propose(photo.picture):
-                    seen = reader.look(photo.picture, reader.look(photo.picture, box).box)
+                for box in reader.propose(photo.image):
+                    seen = reader.look(photo.image, reader.look(photo.image, box).box)
                     if seen.presence > _WORTH_CORRECTING and not (overlaps(seen.box, photo.boxes, True) > 0.3).any():
                         scenes.false_finds.append((photo, seen.box))
             stage = Stage(name, count, rate_share * schedule.rate, bfloat16=True)
-            trainer.fit(self.pupil, stage, partial(scenes.namer_batch, _NAMER_BATCH), namer_loss)
+            trainer.fit(self.model, stage, partial(scenes.classifier_batch, _CLASSIFIER_BATCH), classifier_loss)
         return self._trained(scenes, rng)
 
     def reader(self, device: torch.device) -> LearnedReader:
-        finder, namer = (as_function(part.to(device).eval(), device) for part in (self.finder, self.pupil.namer))
-        return LearnedReader(finder, namer, self._prototypes())
+        detector, classifier = (
+            as_function(part.to(device).eval(), device) for part in (self.detector, self.model.namer)
+        )
+        return LearnedReader(detector, classifier, self._prototypes())
 
     def imprint(self, photos: Sequence[Photo], trainer: Trainer) -> None:
-        """Start each prototype where the namer already puts its gesture, less most of what all of them share."""
+        """Start each prototype where the classifier already puts its gesture, less most of what all of them share."""
         means = self._mean_vectors(photos, np.random.default_rng(trainer.seed), trainer)
         shared = 0.7 * torch.stack(list(means.values())).mean(dim=0)
         for row, mean in means.items():
-            self.pupil.prototypes.data[row] = functional.normalize(mean - shared, dim=0)
+            self.model.prototypes.data[row] = functional.normalize(mean - shared, dim=0)
 
     def _mean_vectors(self, photos: Sequence[Photo], rng: Rng, trainer: Trainer) -> dict[int, torch.Tensor]:
-        namer, scenes = (
-            as_function(self.pupil.namer.to(trainer.device).eval(), trainer.device),
+        classifier, scenes = (
+            as_function(self.model.namer.to(trainer.device).eval(), trainer.device),
             Scenes([Pool(photos, 1)], self.labels, rng),
         )
         return {
-            row: functional.normalize(torch.from_numpy(namer(crops)[:, VECTOR])).mean(dim=0)
+            row: functional.normalize(torch.from_numpy(classifier(crops)[:, VECTOR])).mean(dim=0)
             for row, label in enumerate(self.labels[:-1])
             if len(crops := scenes.crops_of(label, _IMPRINTED_CROPS, rng))
         }
@@ -142,7 +144,7 @@ class Networks:
         """Give each of the photos' gestures the mean of its vectors as its prototype. The networks stay as they are."""
         rng = np.random.default_rng(trainer.seed)
         for row, mean in (means := self._mean_vectors(photos, rng, trainer)).items():
-            self.pupil.prototypes.data[row] = mean
+            self.model.prototypes.data[row] = mean
         cosines = self._prototypes() @ self._prototypes().T - np.eye(len(self.labels) - 1)
         cosines *= np.isin(range(len(cosines)), list(means))
         if cosines.max() > _ALIKE:
@@ -156,14 +158,14 @@ class Networks:
         return self._trained(Scenes([Pool(photos, 0.3), Pool(renders, 0.7)], self.labels, rng), rng)
 
     def _trained(self, scenes: Scenes, rng: np.random.Generator) -> dict[str, TrainedNetwork]:
-        views = scenes.finder_batch(2 * _RANGE_SAMPLES, rng, 1)[0]
+        views = scenes.detector_batch(2 * _RANGE_SAMPLES, rng, 1)[0]
         views = np.pad(views, ((0, 0), (0, 0), (0, VIEW[0] - views.shape[2]), (0, 0)), "reflect")
-        crops = scenes.namer_batch(4 * _RANGE_SAMPLES, rng, 1)[0]
+        crops = scenes.classifier_batch(4 * _RANGE_SAMPLES, rng, 1)[0]
         return {
             name: TrainedNetwork(
                 part.cpu(), self._settings, range_samples(met[:, None], _RANGE_SAMPLES), relative_drift
             )
-            for name, part, met in ((FINDER, self.finder, views), (NAMER, self.pupil.namer, crops))
+            for name, part, met in ((DETECTOR, self.detector, views), (CLASSIFIER, self.model.namer, crops))
         }
 
     def settings(self) -> GestureSettings:
@@ -171,13 +173,13 @@ class Networks:
         return GestureSettings(method="learned", min_confidence=MIN_CONFIDENCE, prototypes=prototypes)
 
     def _prototypes(self) -> np.ndarray:
-        return functional.normalize(self.pupil.prototypes).detach().cpu().numpy()
+        return functional.normalize(self.model.prototypes).detach().cpu().numpy()
 
 
 def _views(photo: Photo) -> Iterator[Photo]:
-    height, width = photo.picture.shape[:2]
-    for part in (photo.picture, photo.picture[::-1], photo.picture[height // 4 :, width // 4 :][:, ::-1]):
-        yield replace(photo, picture=np.ascontiguousarray(part))
+    height, width = photo.image.shape[:2]
+    for part in (photo.image, photo.image[::-1], photo.image[height // 4 :, width // 4 :][:, ::-1]):
+        yield replace(photo, image=np.ascontiguousarray(part))
 
 
 def rendered(rigs: Sequence[Rig], count: int, labels: Sequence[str], trainer: Trainer) -> list[Photo]:
@@ -191,4 +193,4 @@ def rendered(rigs: Sequence[Rig], count: int, labels: Sequence[str], trainer: Tr
 
 def _cut_out(label: str, render: Render) -> Photo:
     room = BOX_ROOM * (render.box[2:] - render.box[:2]).max() * np.array([-1, -1, 1, 1])
-    return Photo(render.picture, (render.box + room)[None], (label,), render.landmarks)
+    return Photo(render.image, (render.box + room)[None], (label,), render.landmarks)

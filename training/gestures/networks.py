@@ -1,13 +1,13 @@
-"""The default method's finder and namer, and what they are taught by. Pictures come with their channels last."""
+"""The default method's detector and classifier, and what they are taught by. Images come with their channels last."""
 
 import torch
 from torch import nn
 from torch.nn import functional
 
-from signloop.edge.gestures.learned import (
+from signloop.edge.perception.engines.learned import (
     BOX,
     BOX_GAIN,
-    FINDER_GAINS,
+    DETECTOR_GAINS,
     PRESENCE,
     SHARPNESS,
     UNKNOWN_COSINE,
@@ -30,8 +30,8 @@ class _Residual(nn.Module):
         return (maps + self.layers(maps)).relu()
 
 
-class Finder(nn.Module):
-    """A U-shaped CNN from a picture to the maps that `peak_boxes` reads."""
+class Detector(nn.Module):
+    """A U-shaped CNN from an image to the maps that `peak_boxes` reads."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -47,19 +47,19 @@ class Finder(nn.Module):
             convolution(middle, coarse, 2), _Residual(coarse), convolution(coarse, middle, kernel=1)
         )
         self.middle = nn.Sequential(convolution(middle, middle), convolution(middle, fine, kernel=1))
-        self.smooth, self.maps = convolution(fine, fine), nn.Conv2d(fine, len(FINDER_GAINS), 1)
+        self.smooth, self.maps = convolution(fine, fine), nn.Conv2d(fine, len(DETECTOR_GAINS), 1)
         assert self.maps.bias is not None
         self.maps.bias.data[0], self.maps.bias.data[3:] = -4, 3
 
-    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
-        fine = self.to_fine(pictures.permute(0, 3, 1, 2))
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        fine = self.to_fine(images.permute(0, 3, 1, 2))
         middle = self.to_middle(fine)
         middle = self.middle(middle + functional.interpolate(self.coarse(middle), scale_factor=2.0))
         return self.maps(self.smooth(fine + functional.interpolate(middle, scale_factor=2.0))).permute(0, 2, 3, 1)
 
 
-def finder_loss(maps: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
-    said, nearness = maps / maps.new_tensor(FINDER_GAINS), target[..., 0]
+def detector_loss(maps: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+    said, nearness = maps / maps.new_tensor(DETECTOR_GAINS), target[..., 0]
     # Cells that are already right count for little, or the empty ones would drown the few with a hand.
     scores = functional.binary_cross_entropy_with_logits(said[..., 0], nearness, reduction="none")
     scores = scores * (said[..., 0].sigmoid() - nearness).abs()
@@ -71,7 +71,7 @@ def finder_loss(maps: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
     return (scores.sum() + (weights * missed).sum()) / hands + 0.01 * (said[..., 0] + 9).clamp(max=0).square().mean()
 
 
-class Namer(nn.Module):
+class Classifier(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.early = nn.Sequential(
@@ -98,15 +98,15 @@ class Namer(nn.Module):
         return self.say(self.features(crops))
 
 
-class Pupil(nn.Module):
-    """A namer with what only training needs: the prototypes, and a layer that places a render's landmarks.
+class TrainingModel(nn.Module):
+    """A classifier with what only training needs: the prototypes, and a layer that places a render's landmarks.
 
     The landmarks say far more of a hand than its label does.
     """
 
-    def __init__(self, namer: Namer, gestures: int) -> None:
+    def __init__(self, classifier: Classifier, gestures: int) -> None:
         super().__init__()
-        self.namer, self.landmarks = namer, nn.Linear(namer.say.in_features, TARGET_VALUES - CLASS - 1)
+        self.namer, self.landmarks = classifier, nn.Linear(classifier.say.in_features, TARGET_VALUES - CLASS - 1)
         self.prototypes = nn.Parameter(functional.normalize(torch.randn(gestures, VECTOR_VALUES)))
 
     def forward(self, crops: torch.Tensor) -> torch.Tensor:
@@ -117,7 +117,7 @@ class Pupil(nn.Module):
             return torch.cat([said, 0.1 * self.landmarks(features), cosines], dim=1)
 
 
-def namer_loss(outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+def classifier_loss(outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
     said, rest = outputs[:, :_SAID], outputs[:, _SAID:]
     landmarks, cosines = rest.tensor_split([TARGET_VALUES - CLASS - 1], dim=1)
     presence = functional.binary_cross_entropy_with_logits(said[:, PRESENCE], 0.002 + 0.996 * wanted[:, PRESENCE])

@@ -1,4 +1,4 @@
-"""The pictures that a gestures pack learns from, each with its hands."""
+"""The images that a gestures pack learns from, each with its hands."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry
-from signloop.edge.gestures.pictures import whole_box, within
+from signloop.edge.perception.images import whole_box, within
 from signloop.edge.sources.image import read_colour
 
 # The label of a hand that teaches only where hands are.
@@ -22,19 +22,19 @@ _LEAST_BOX_PX = 4
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """A picture with a fourth channel is a cut-out, which gets another background each time.
+    """An image with a fourth channel is a cut-out, which gets another background each time.
 
-    `is_boxed` is false where the boxes are only the picture's own.
+    `is_boxed` is false where the boxes are only the image's own.
     """
 
-    picture: np.ndarray
+    image: np.ndarray
     boxes: np.ndarray
     labels: tuple[str, ...]
     landmarks: np.ndarray | None = None
     is_boxed: bool = True
 
 
-def by_picture(entries: Iterable[ImageEntry]) -> dict[Path, list[ImageEntry]]:
+def by_image(entries: Iterable[ImageEntry]) -> dict[Path, list[ImageEntry]]:
     rows: dict[Path, list[ImageEntry]] = defaultdict(list)
     for entry in entries:
         rows[entry.path].append(entry)
@@ -46,10 +46,10 @@ def usual_label(entry: ImageEntry) -> str:
 
 
 def read_photo(rows: Sequence[ImageEntry], spellings: Sequence[str] = ()) -> Photo:
-    """The rows of one picture, with labels as in `spellings`. `none` with no box says that it has no hand."""
-    picture = read_colour(rows[0].path)
+    """The rows of one image, with labels as in `spellings`. `none` with no box says that it has no hand."""
+    image = read_colour(rows[0].path)
     hands = [row for row in rows if row.box is not None or usual_label(row) != NO_SIGN]
-    whole = whole_box(picture)
+    whole = whole_box(image)
     boxes = np.reshape([whole if row.box is None else row.box for row in hands], (-1, 4)).astype(np.float64)
     for box in boxes:
         if (np.minimum(box[2:], whole[2:]) - box[:2].clip(0)).min() < _LEAST_BOX_PX:
@@ -57,15 +57,15 @@ def read_photo(rows: Sequence[ImageEntry], spellings: Sequence[str] = ()) -> Pho
             raise InputError(rows[0].path, cause, "Give the box in this image's pixels.")
     spelt = {name_key(label): label for label in spellings}
     labels = tuple(spelt.get(name_key(row.label), usual_label(row)) for row in hands)
-    return Photo(picture, boxes, labels, is_boxed=all(row.box for row in hands))
+    return Photo(image, boxes, labels, is_boxed=all(row.box for row in hands))
 
 
 def smaller(photo: Photo) -> Photo:
     """With no more pixels than training can use."""
-    longest = max(photo.picture.shape[:2])
+    longest = max(photo.image.shape[:2])
     least_hand_px = (photo.boxes[:, 2:] - photo.boxes[:, :2]).max(axis=1).min(initial=np.inf)
     side = round(min(max(_KEPT_PX, longest * _KEPT_HAND_PX / least_hand_px), 2 * _KEPT_PX))
     if side >= longest:
         return photo
-    picture, back = within(photo.picture, (side, side))
-    return replace(photo, picture=picture, boxes=photo.boxes / back)
+    image, back = within(photo.image, (side, side))
+    return replace(photo, image=image, boxes=photo.boxes / back)

@@ -1,4 +1,4 @@
-"""A picture of a gestures pack's confusion matrix and its worst mistakes."""
+"""An image of a gestures pack's confusion matrix and its worst mistakes."""
 
 import os
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import replacing
-from signloop.edge.gestures.pictures import within
+from signloop.edge.perception.images import within
 from signloop.edge.sources.image import read_colour
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def plot_mistakes(
     labels: Sequence[str],
     matrix: Sequence[Sequence[int]],
     mistakes: Sequence["Verdict"],
-    picture: str | os.PathLike[str],
+    image: str | os.PathLike[str],
     kind: str,
 ) -> None:
     """The surest wrong gesture is the worst. A gesture that was missed comes after all of those."""
@@ -50,5 +50,5 @@ def plot_mistakes(
             if one.box is not None:
                 x1, y1, x2, y2 = one.box / back
                 axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, color="lime"))
-    with replacing(Path(picture)) as file:
+    with replacing(Path(image)) as file:
         figure.savefig(file, format=kind)

@@ -11,8 +11,8 @@ from torch import nn
 from signloop.calibration.int8_ranges import range_samples
 from signloop.calibration.skin import Ellipse
 from signloop.edge.formats.dataset import NO_SIGN
-from signloop.edge.gestures import skin_cnn, ss_roi
-from signloop.edge.gestures.pictures import grey, shrunk, square, whole_box
+from signloop.edge.perception.engines import skin_cnn, ss_roi
+from signloop.edge.perception.images import grey, shrunk, square, whole_box
 from signloop.kernels.colour import standardise
 from signloop.simulation.hands.backgrounds import background
 from signloop.training.gestures.augment import Rng, placing, relit, warped
@@ -34,10 +34,10 @@ _RANGE_SAMPLES = 150
 def skin_examples(photos: Sequence[Photo], skin: Ellipse, turned_share: float) -> Draw:
     named = [(photo, next(iter(photo.labels), NO_SIGN)) for photo in photos]
     size = skin_cnn.MASK_PX
-    squares = [(shrunk(photo.picture, (size, size)), label) for photo, label in named if label != ANY_HAND]
+    squares = [(shrunk(photo.image, (size, size)), label) for photo, label in named if label != ANY_HAND]
 
     def draw(rng: Rng) -> tuple[np.ndarray, str]:
-        picture, label = squares[rng.integers(len(squares))]
+        image, label = squares[rng.integers(len(squares))]
         middle = np.full(2, size / 2)
         place = placing(rng, middle, middle + rng.normal(0, 0.05 * size, 2), np.exp(rng.normal(0.03, 0.1)), 0.1)
         if rng.random() < turned_share:
@@ -45,19 +45,19 @@ def skin_examples(photos: Sequence[Photo], skin: Ellipse, turned_share: float) -
             cos, sin, flip = np.cos(turn), np.sin(turn), 1 if turn else -1
             again = np.array([(cos, -sin * flip), (sin, cos * flip)])
             place = np.column_stack([again @ place[:, :2], again @ (place[:, 2] - middle) + middle])
-        return skin_cnn.masked(relit(warped(picture, place, size, True), rng, recolour=False), skin)[0], label
+        return skin_cnn.masked(relit(warped(image, place, size, True), rng, recolour=False), skin)[0], label
 
     return draw
 
 
 def lenet_examples(photos: Sequence[Photo]) -> Draw:
     hands = [
-        (photo, box if photo.is_boxed else ss_roi.edge_box(photo.picture), label)
+        (photo, box if photo.is_boxed else ss_roi.edge_box(photo.image), label)
         for photo in photos
         for box, label in zip(photo.boxes, photo.labels, strict=True)
         if label != ANY_HAND
     ]
-    hands += [(photo, whole_box(photo.picture), NO_SIGN) for photo in photos if not photo.labels]
+    hands += [(photo, whole_box(photo.image), NO_SIGN) for photo in photos if not photo.labels]
     size = ss_roi.CROP_PX
 
     def draw(rng: Rng) -> tuple[np.ndarray, str]:
@@ -71,19 +71,19 @@ def lenet_examples(photos: Sequence[Photo]) -> Draw:
             2 * size / side * np.exp(rng.normal(0, 0.1)),
             0.17,
         )
-        return grey(shrunk(relit(warped(photo.picture, place, 2 * size), rng, False), (size, size)))[..., None], label
+        return grey(shrunk(relit(warped(photo.image, place, 2 * size), rng, False), (size, size)))[..., None], label
 
     return draw
 
 
-def teach_namer(
+def teach_classifier(
     network: nn.Module, draw: Draw, labels: Sequence[str], name: str, updates: float, trainer: Trainer
 ) -> np.ndarray:
     """Returns typical inputs."""
 
     def batch(rng: Rng, processes: int, size: int = _BATCH) -> tuple[np.ndarray, np.ndarray]:
-        pictures, named = zip(*(draw(rng) for _ in range(max(size // processes, 2))), strict=True)
-        return standardise(np.stack(pictures)), np.array([labels.index(label) for label in named])
+        images, named = zip(*(draw(rng) for _ in range(max(size // processes, 2))), strict=True)
+        return standardise(np.stack(images)), np.array([labels.index(label) for label in named])
 
     stage = Stage(name, math.ceil(updates), 3e-3, bfloat16=True)
     trainer.fit(network, stage, batch, partial(nn.functional.cross_entropy, label_smoothing=0.02))
@@ -110,16 +110,16 @@ def teach_published(
     updates = effort * _UPDATES_PER_ROOT_PHOTO[method] * len(photos) ** 0.5
     if method == "skin-cnn":
         turned = skin_examples(photos, skin, _TURNED_SHARE)
-        teach_namer(network, turned, labels, "turned gestures", _TURNED_PART * updates, trainer)
+        teach_classifier(network, turned, labels, "turned gestures", _TURNED_PART * updates, trainer)
         draw, updates = skin_examples(photos, skin, 0), (1 - _TURNED_PART) * updates
     else:
         draw = lenet_examples(photos)
-    samples = teach_namer(network, draw, labels, "gestures", updates, trainer)
+    samples = teach_classifier(network, draw, labels, "gestures", updates, trainer)
     return TrainedNetwork(network.cpu(), {"classes": len(labels), "width": width}, samples)
 
 
 def svm_arrays(photos: Sequence[Photo], effort: float, trainer: Trainer) -> dict[str, np.ndarray] | None:
-    """None where no hand has a box, since the pictures are then taken to be cut around their hands."""
+    """None where no hand has a box, since the images are then taken to be cut around their hands."""
     usable, rng = [photo for photo in photos if photo.is_boxed], np.random.default_rng(trainer.seed)
     boxed, empty = [photo for photo in usable if photo.labels], [photo for photo in usable if not photo.labels]
     if not boxed:

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from signloop.edge.gestures.ss_roi import CROP_PX
+from signloop.edge.perception.engines.ss_roi import CROP_PX
 from signloop.training.layers import convolution
 
 # The paper gives the channels and the number of layers, but not how many stand between two poolings.
@@ -15,8 +15,8 @@ class _Classifier(nn.Module):
     body: nn.Module
     classify: nn.Linear
 
-    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
-        return self.classify(self.body(pictures.permute(0, 3, 1, 2)))
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.classify(self.body(images.permute(0, 3, 1, 2)))
 
 
 class SkinCnn(_Classifier):

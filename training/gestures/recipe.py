@@ -14,26 +14,26 @@ import numpy as np
 import torch
 
 from signloop.calibration.skin import SKIN
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Contents
+from signloop.edge.core.clip import Modalities
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set, with_splits
 from signloop.edge.formats.pack import Pack
+from signloop.edge.formats.settings.gestures import CLASSIFIER, GestureSettings
 from signloop.edge.formats.skin import load_skin
-from signloop.edge.gestures.reader import read_still
-from signloop.edge.gestures.recogniser import load_gesture_recogniser
-from signloop.edge.gestures.settings import NAMER, GestureSettings
-from signloop.edge.pose.landmarker import Landmarker
-from signloop.edge.pose.loading import load_landmarker
-from signloop.edge.running import PackLike, as_pack
+from signloop.edge.perception.landmarker import Landmarker
+from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.edge.perception.reader import read_still
+from signloop.edge.recognisers.gestures import load_gesture_recogniser
+from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import Rig, built_rig
 from signloop.training.gestures.evaluation import scores, verdicts
 from signloop.training.gestures.landmarks import Example, examples, fit_classifier, share_right, sightings
 from signloop.training.gestures.learned import MIN_CONFIDENCE, Networks, Schedule, rendered
 from signloop.training.gestures.options import check_options, labels_to_learn, origin
-from signloop.training.gestures.photos import Photo, by_picture, read_photo, smaller, usual_label
+from signloop.training.gestures.photos import Photo, by_image, read_photo, smaller, usual_label
 from signloop.training.gestures.published import svm_arrays, teach_published
 from signloop.training.gestures.published_networks import NETWORKS
 from signloop.training.gestures.scenes import Pool
@@ -48,7 +48,7 @@ _WIDTHS = (2, 64)
 _UPDATES_PER_ROOT_PHOTO = (12, 100, 10)
 _RENDERS, _RENDER_SHARE = 1500, 0.1
 _SPLICED_SHARE = 0.15
-_GATE_PICTURES = 150
+_GATE_IMAGES = 150
 
 
 def train_gestures(
@@ -87,13 +87,13 @@ def train_gestures(
     labels = labels_to_learn(dataset, taught, parent if add else None)
     with open_trainer(seed, device, progress) as trainer:
         trainer.console.print(f"Reading {len(entries)} images of {len(labels) - 1} gestures.")
-        for rows in by_picture([*val, *test]).values():
+        for rows in by_image([*val, *test]).values():
             read_photo(rows)  # A damaged one is refused now, not after training.
-        photos = [smaller(read_photo(rows, labels)) for rows in by_picture(taught).values()]
+        photos = [smaller(read_photo(rows, labels)) for rows in by_image(taught).values()]
         judged: list[Photo] = []
         if chosen == "learned" and landmarker is not None:
             photos, judged = _parted(dataset, photos, taught, val, labels)
-        data = [(zlib.crc32(photo.picture.data), photo.boxes.tolist(), photo.labels) for photo in photos]
+        data = [(zlib.crc32(photo.image.data), photo.boxes.tolist(), photo.labels) for photo in photos]
         trainer = trainer.resuming(
             checkpoints, (data, chosen, width, effort, ellipse, mesh, parent and parent.manifest)
         )
@@ -109,9 +109,9 @@ def train_gestures(
         elif chosen != "landmarks":
             network = NETWORKS[chosen](len(labels), width)
             if parent is not None:
-                load_weights(parent, NAMER, network, labels)
+                load_weights(parent, CLASSIFIER, network, labels)
             arrays = svm_arrays(photos, effort, trainer) if chosen == "ss-roi" else None
-            trained = {NAMER: teach_published(chosen, network, width, photos, labels, ellipse, effort, trainer)}
+            trained = {CLASSIFIER: teach_published(chosen, network, width, photos, labels, ellipse, effort, trainer)}
             settings = GestureSettings(method=chosen, min_confidence=MIN_CONFIDENCE, skin=ellipse)
         if landmarker is not None:
             found, rng = examples(landmarker, photos, trainer), np.random.default_rng(seed)
@@ -130,10 +130,10 @@ def train_gestures(
         "gestures",
         "colour-1",
         labels,
-        Contents(colour=True),
+        Modalities(colour=True),
         trained,
         training_record(dataset, [entry.person for entry in taught], terms, parent, seed),
-        lambda manifest: GESTURES.trial(manifest, shuffled(gated), _GATE_PICTURES),
+        lambda manifest: GESTURES.trial(manifest, shuffled(gated), _GATE_IMAGES),
         is_first_process=trainer.rank == 0,
         score=partial(_test_scores, test) if test else None,
         gestures=settings if min_confidence is None else settings.model_copy(update={"min_confidence": min_confidence}),
@@ -148,14 +148,14 @@ def _parted(
 ) -> tuple[list[Photo], list[Photo]]:
     """The photos to learn from, and those that choose between two methods: the val split, or some of the people."""
     if val:
-        return photos, [smaller(read_photo(rows, labels)) for rows in by_picture(val).values()]
+        return photos, [smaller(read_photo(rows, labels)) for rows in by_image(val).values()]
     spared = [entry for entry in with_splits(list(taught)) if entry.split == "test"]
     # A gesture that mostly one person showed must still be learnt.
     whole, part = (Counter(entry.label for entry in some) for some in (taught, spared))
     held = {entry.path for entry in spared if 2 * part[entry.label] <= whole[entry.label]}
     if not held:
         raise InputError(dataset, "it has too few photos to compare two methods", "Add some, or name a --method.")
-    pairs = list(zip(by_picture(taught), photos, strict=True))
+    pairs = list(zip(by_image(taught), photos, strict=True))
     return [photo for path, photo in pairs if path not in held], [photo for path, photo in pairs if path in held]
 
 

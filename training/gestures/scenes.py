@@ -1,4 +1,4 @@
-"""Batches for the finder and the namer, from photos, cut-out hands and backgrounds."""
+"""Batches for the detector and the classifier, from photos, cut-out hands and backgrounds."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from signloop.edge.gestures.learned import CELL_PX, CROP_MARGIN, CROP_PX
-from signloop.edge.gestures.pictures import square, whole_box
+from signloop.edge.perception.engines.learned import CELL_PX, CROP_MARGIN, CROP_PX
+from signloop.edge.perception.images import square, whole_box
 from signloop.kernels.boxes import overlaps
 from signloop.kernels.colour import standardise
 from signloop.training.gestures.augment import Rng, laid, moved_boxes, pasted, placing, relit, warped
@@ -16,7 +16,7 @@ from signloop.training.gestures.backdrops import Backdrops
 from signloop.training.gestures.photos import Photo
 
 SCENE_PX = 128
-# A namer's target: presence, box, class (or UNSTATED), and landmarks (or NaN).
+# A classifier's target: presence, box, class (or UNSTATED), and landmarks (or NaN).
 CLASS, LANDMARKS, TARGET_VALUES, UNSTATED = 5, slice(6, None), 48, -1
 _HAND_PX = (11, 125)
 
@@ -42,18 +42,18 @@ class Scenes:
             self._hands += hands
             weights.append(pool.share * own / max(own.sum(), 1e-9))
         self._weights = np.concatenate(weights).cumsum()
-        self.photos = [photo for pool in pools for photo in pool.photos if photo.picture.shape[2] == 3]
+        self.photos = [photo for pool in pools for photo in pool.photos if photo.image.shape[2] == 3]
         self.backdrops = Backdrops(self.photos, rng)
-        # What the finder takes for hands and is none. The namer must learn to refuse these.
+        # What the detector takes for hands and is none. The classifier must learn to refuse these.
         self.false_finds: list[tuple[Photo, np.ndarray]] = []
-        # Of the namer's crops: those with no hand, and cut-outs that are turned too far to keep their label.
+        # Of the classifier's crops: those with no hand, and cut-outs that are turned too far to keep their label.
         self.no_hand_share, self.turned_share = 0.28, 0.12
 
-    def finder_batch(self, size: int, rng: Rng, processes: int) -> tuple[np.ndarray, np.ndarray]:
-        pictures, boxes = zip(*(self._scene(rng) for _ in range(max(size // processes, 2))), strict=True)
-        return standardise(np.stack(pictures)), np.stack([finder_target(one) for one in boxes])
+    def detector_batch(self, size: int, rng: Rng, processes: int) -> tuple[np.ndarray, np.ndarray]:
+        images, boxes = zip(*(self._scene(rng) for _ in range(max(size // processes, 2))), strict=True)
+        return standardise(np.stack(images)), np.stack([detector_target(one) for one in boxes])
 
-    def namer_batch(self, size: int, rng: Rng, processes: int) -> tuple[np.ndarray, np.ndarray]:
+    def classifier_batch(self, size: int, rng: Rng, processes: int) -> tuple[np.ndarray, np.ndarray]:
         draws = [
             self._no_hand if rng.random() < self.no_hand_share else self._shown
             for _ in range(max(size // processes, 2))
@@ -72,22 +72,22 @@ class Scenes:
 
     def _scene(self, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
         """A photo on a backdrop, with up to three cut-out hands."""
-        picture, boxes = self.backdrops.square(rng, SCENE_PX, 0.3), np.empty((0, 4))
+        image, boxes = self.backdrops.square(rng, SCENE_PX, 0.3), np.empty((0, 4))
         photo, _ = self._hand(rng)
-        cut_outs = [] if photo.picture.shape[2] == 3 else [photo]
+        cut_outs = [] if photo.image.shape[2] == 3 else [photo]
         if not cut_outs or rng.random() < 0.7:
             photo = self.backdrops.photo(rng) if cut_outs or rng.random() < 0.15 else photo
-            extent = whole_box(photo.picture)[2:]
+            extent = whole_box(photo.image)[2:]
             scale = (
                 SCENE_PX / extent.min() * np.exp(rng.uniform(-0.9, 0) if rng.random() < 0.3 else rng.normal(0.05, 0.2))
             )
             slack = np.abs(scale * extent - SCENE_PX) / 2 + 10
             place = placing(rng, extent / 2, SCENE_PX / 2 + rng.uniform(-slack, slack), scale, 0.12)
-            opaque = cv2.cvtColor(photo.picture, cv2.COLOR_BGR2BGRA)
-            behind = picture if rng.random() < 0.7 else np.full_like(picture, 110)
-            picture, boxes = pasted(warped(opaque, place, SCENE_PX), behind, rng), moved_boxes(photo.boxes, place)
+            opaque = cv2.cvtColor(photo.image, cv2.COLOR_BGR2BGRA)
+            behind = image if rng.random() < 0.7 else np.full_like(image, 110)
+            image, boxes = pasted(warped(opaque, place, SCENE_PX), behind, rng), moved_boxes(photo.boxes, place)
         cut_outs += [
-            more for more, _ in (self._hand(rng) for _ in range(2 * len(cut_outs))) if more.picture.shape[2] == 4
+            more for more, _ in (self._hand(rng) for _ in range(2 * len(cut_outs))) if more.image.shape[2] == 4
         ]
         for photo in cut_outs:
             middle, side = square(photo.boxes[0], 1)
@@ -96,8 +96,8 @@ class Scenes:
             place = placing(rng, middle, target, wanted_px / side, 0.15 if rng.random() < 0.6 else 2)
             box = moved_boxes(photo.boxes, place)
             if not (overlaps(box[0], boxes, True) > 0.15).any():
-                picture, boxes = laid(warped(photo.picture, place, SCENE_PX), picture, rng), np.vstack([boxes, box])
-        return relit(picture, rng), boxes
+                image, boxes = laid(warped(photo.image, place, SCENE_PX), image, rng), np.vstack([boxes, box])
+        return relit(image, rng), boxes
 
     def _shown(self, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
         """Halves of two gestures make a pose that is neither. Some pairs are of one, so that the seam says nothing."""
@@ -120,9 +120,9 @@ class Scenes:
         roughness = 1.0 if rng.random() < 0.65 else 2.3
         target = CROP_PX * (0.5 + rng.normal(0, 0.045 * roughness * zoom**1.5, 2).clip(-0.25 * zoom, 0.25 * zoom))
         scale = zoom * CROP_PX / side * np.exp(np.clip(rng.normal(0, 0.1 * roughness), -0.5, 0.4))
-        is_turned = photo.picture.shape[2] == 4 and rng.random() < self.turned_share
+        is_turned = photo.image.shape[2] == 4 and rng.random() < self.turned_share
         place = placing(rng, middle, target, scale, 2 if is_turned else 0.15)
-        crop = warped(photo.picture, place, CROP_PX)
+        crop = warped(photo.image, place, CROP_PX)
         if crop.shape[2] == 4:
             crop = laid(crop, self.backdrops.square(rng, CROP_PX), rng)
         box, wanted = moved_boxes(photo.boxes[[hand]], place)[0] / CROP_PX, np.full(TARGET_VALUES, np.nan, np.float32)
@@ -144,11 +144,11 @@ class Scenes:
             photo, box = self.false_finds[rng.integers(len(self.false_finds))]
             middle, side = square(box, CROP_MARGIN * np.exp(rng.normal(0, 0.15)))
             place = placing(rng, middle, CROP_PX * rng.normal(0.5, 0.06, 2), CROP_PX / side, 0.2)
-            return warped(photo.picture, place, CROP_PX), wanted
+            return warped(photo.image, place, CROP_PX), wanted
         return self.backdrops.square(rng, CROP_PX), wanted
 
 
-def finder_target(boxes: np.ndarray) -> np.ndarray:
+def detector_target(boxes: np.ndarray) -> np.ndarray:
     """For each cell: how near it is to a hand's middle, up to 1, and that hand's box as `peak_boxes` reads it."""
     cells = SCENE_PX // CELL_PX
     target, places = np.zeros((cells, cells, 5), np.float32), np.moveaxis(np.indices((cells, cells))[::-1], 0, -1) + 0.5

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import torch
 
-from signloop.edge.formats.clip import Contents
+from signloop.edge.core.clip import Modalities
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
 from signloop.edge.formats.pack import TrainingRecord
@@ -17,7 +17,7 @@ from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.poses import GESTURES
 from signloop.simulation.hands.rig import built_rig
 from signloop.training.gestures.learned import BOX_ROOM, WIDTH, Networks, Schedule, rendered
-from signloop.training.gestures.photos import ANY_HAND, Photo, by_picture, read_photo
+from signloop.training.gestures.photos import ANY_HAND, Photo, by_image, read_photo
 from signloop.training.gestures.scenes import Pool
 from signloop.training.gestures.task import GESTURES as TASK
 from signloop.training.loop import check_limits, open_trainer
@@ -68,14 +68,14 @@ def train_starter_gestures(
         networks = Networks(LABELS, WIDTH, None)
         schedule = Schedule.of(_UPDATES, effort, 3e-3)
         trained = networks.teach(pools, schedule, trainer)
-    pictures = sum(len(pool.photos) for pool in pools)
+    images = sum(len(pool.photos) for pool in pools)
     return TrainedPack(
         "gestures",
         "colour-1",
         LABELS,
-        Contents(colour=True),
+        Modalities(colour=True),
         trained,
-        TrainingRecord(data="open photos and renders", terms=TERMS, clips=pictures, people=0, seed=seed),
+        TrainingRecord(data="open photos and renders", terms=TERMS, clips=images, people=0, seed=seed),
         lambda manifest: TASK.trial(manifest, val, len(val)),
         is_first_process=trainer.rank == 0,
         gestures=networks.settings(),
@@ -83,18 +83,18 @@ def train_starter_gestures(
 
 
 def _photos(entries: list[ImageEntry], ours: Mapping[str, str]) -> Iterator[Photo]:
-    for photo in map(read_photo, by_picture(entries).values()):
+    for photo in map(read_photo, by_image(entries).values()):
         yield replace(photo, labels=tuple(ours.get(label, ANY_HAND) for label in photo.labels))
 
 
 def _cut_out(photo: Photo) -> Photo | None:
-    found = without_paper(photo.picture)
+    found = without_paper(photo.image)
     return None if found is None else Photo(found[0], found[1][None], photo.labels)
 
 
-def without_paper(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+def without_paper(image: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """An upright hand on white paper as a cut-out, and its box. None where the two can't be told apart."""
-    warmth = cv2.GaussianBlur(cv2.cvtColor(picture, cv2.COLOR_BGR2HSV)[..., 1], (3, 3), 0)
+    warmth = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_BGR2HSV)[..., 1], (3, 3), 0)
     _, mask = cv2.threshold(warmth, 0, 255, cv2.THRESH_OTSU)
     outline = max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)
     mask = np.minimum(mask, cv2.drawContours(np.zeros_like(mask), [outline], 0, (255,), cv2.FILLED))
@@ -104,7 +104,7 @@ def without_paper(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         return None
     box = np.array([left, top, left + width, min(palm_y + 1.25 * radius, len(mask))])
     alpha = cv2.GaussianBlur(mask, (3, 3), 0.6)[..., None]
-    cut_out = np.dstack([picture * (alpha / 255), alpha]).astype(np.uint8)
+    cut_out = np.dstack([image * (alpha / 255), alpha]).astype(np.uint8)
     # The wrist's last row is drawn out into an arm.
     last = int(np.flatnonzero(mask.sum(axis=1) > 255 * radius).max()) - 2
     cut_out = np.pad(cut_out[:last], ((0, 50), (0, 0), (0, 0)), "edge")

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from sklearn.svm import SVC
 
-from signloop.edge.gestures.pictures import square, within
-from signloop.edge.gestures.ss_roi import SIZE, Descriptor, Svm, candidates, describe, moved
+from signloop.edge.perception.engines.ss_roi import SIZE, Descriptor, Svm, candidates, describe, moved
+from signloop.edge.perception.images import square, within
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.backgrounds import background
 from signloop.training.gestures.augment import Rng
@@ -20,20 +20,20 @@ _C, _GAMMA = 4.0, 3.0
 
 
 def scene(photo: Photo, empty: Sequence[Photo], rng: Rng) -> Photo:
-    """`photo`, perhaps mirrored, at the search's size or smaller on a picture with no hand."""
-    picture, back = within(photo.picture, SIZE)
+    """`photo`, perhaps mirrored, at the search's size or smaller on an image with no hand."""
+    image, back = within(photo.image, SIZE)
     boxes = photo.boxes / back
     if len(boxes) and rng.random() < 0.75:
-        height, width = picture.shape[:2]
-        small, back = within(photo.picture, (side := round(SIZE[0] * rng.uniform(0.35, 0.9)), side))
-        drawn = empty[rng.integers(len(empty))].picture if empty else background(rng, height, width)
-        picture = cv2.resize(drawn, (width, height))
+        height, width = image.shape[:2]
+        small, back = within(photo.image, (side := round(SIZE[0] * rng.uniform(0.35, 0.9)), side))
+        drawn = empty[rng.integers(len(empty))].image if empty else background(rng, height, width)
+        image = cv2.resize(drawn, (width, height))
         top, left = (rng.integers(room + 1) for room in (height - small.shape[0], width - small.shape[1]))
-        picture[top : top + small.shape[0], left : left + small.shape[1]] = small
+        image[top : top + small.shape[0], left : left + small.shape[1]] = small
         boxes = photo.boxes / back + (left, top, left, top)
     if rng.random() < 0.5:
-        picture, boxes = cv2.flip(picture, 1), boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (picture.shape[1], 0) * 2
-    return Photo(picture, boxes, photo.labels)
+        image, boxes = cv2.flip(image, 1), boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (image.shape[1], 0) * 2
+    return Photo(image, boxes, photo.labels)
 
 
 def fit_svm(scenes: Iterable[Photo], rng: Rng, descriptor: Descriptor = describe) -> Svm:
@@ -44,8 +44,8 @@ def fit_svm(scenes: Iterable[Photo], rng: Rng, descriptor: Descriptor = describe
     for photo in scenes:
         squares = np.reshape([np.append(m - s / 2, m + s / 2) for m, s in (square(b, 1) for b in photo.boxes)], (-1, 4))
         near = [moved(box) for box in squares] + [moved(box)[rng.integers(27, size=9)] for box in _parts(squares, rng)]
-        boxes = np.concatenate([candidates(photo.picture), *near])
-        rows = descriptor(photo.picture, boxes)
+        boxes = np.concatenate([candidates(photo.image), *near])
+        rows = descriptor(photo.image, boxes)
         iou = np.max([overlaps(box, boxes) for box in squares] or [np.zeros(len(boxes))], axis=0)
         is_hand, is_other = iou >= _HAND_IOU, iou < _NO_HAND_IOU
         for kind, chosen in (("hands", is_hand), ("others", is_other), ("parts", is_other & (iou >= _PART[0]))):

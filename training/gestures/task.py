@@ -1,4 +1,4 @@
-"""A gestures pack before the export gate: its networks, and the share of pictures that it gets wrong."""
+"""A gestures pack before the export gate: its networks, and the share of images that it gets wrong."""
 
 import os
 from collections.abc import Sequence
@@ -9,12 +9,12 @@ from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
 from signloop.edge.formats.pack import Manifest, Pack
-from signloop.edge.gestures.loading import check_gestures_pack, reader_of
-from signloop.edge.gestures.reader import FOUND, read_still
-from signloop.edge.gestures.settings import FINDER, NAMER
-from signloop.edge.gestures.ss_roi import edge_box, name_crop
-from signloop.training.gestures.networks import Finder, Namer
-from signloop.training.gestures.photos import Photo, by_picture, read_photo, smaller
+from signloop.edge.formats.settings.gestures import CLASSIFIER, DETECTOR
+from signloop.edge.perception.engines.ss_roi import edge_box, name_crop
+from signloop.edge.perception.gesture_loading import check_gestures_pack, reader_of
+from signloop.edge.perception.reader import FOUND, read_still
+from signloop.training.gestures.networks import Classifier, Detector
+from signloop.training.gestures.photos import Photo, by_image, read_photo, smaller
 from signloop.training.gestures.published_networks import NETWORKS
 from signloop.training.pose.labels import Labelled
 from signloop.training.pose.task import POSE, pose_networks
@@ -28,8 +28,11 @@ def _networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
     if method == "landmarks":
         return pose_networks(pack)
     if method != "learned":
-        return {NAMER: (NETWORKS[method](**stored[NAMER].settings), probability_drift)}
-    return {name: (kind(**stored[name].settings), relative_drift) for name, kind in ((FINDER, Finder), (NAMER, Namer))}
+        return {CLASSIFIER: (NETWORKS[method](**stored[CLASSIFIER].settings), probability_drift)}
+    return {
+        name: (kind(**stored[name].settings), relative_drift)
+        for name, kind in ((DETECTOR, Detector), (CLASSIFIER, Classifier))
+    }
 
 
 def _entries(manifest: Manifest, dataset: str | os.PathLike[str]) -> list[ImageEntry]:
@@ -40,17 +43,17 @@ def _entries(manifest: Manifest, dataset: str | os.PathLike[str]) -> list[ImageE
 def _trial(manifest: Manifest, entries: Sequence[ImageEntry], count: int) -> Trial:
     if manifest.pose is not None:
         # Its classifier is no network, and is not exported. So the landmarks are compared.
-        return POSE.trial(manifest, [Labelled(path, ()) for path in by_picture(entries)], count)
-    photos = [smaller(read_photo(rows)) for rows in list(by_picture(entries).values())[:count]]
+        return POSE.trial(manifest, [Labelled(path, ()) for path in by_image(entries)], count)
+    photos = [smaller(read_photo(rows)) for rows in list(by_image(entries).values())[:count]]
     # Its SVM is no network, and is not exported. So LeNet is tried on the true boxes.
     on_boxes = manifest.gestures is not None and manifest.gestures.method == "ss-roi"
     photos = [photo for photo in photos if photo.labels or not on_boxes]
 
     def named(networks: Networks, photo: Photo) -> str:
         if on_boxes:
-            box = photo.boxes[0] if photo.is_boxed else edge_box(photo.picture)
-            return manifest.labels[name_crop(networks[NAMER], photo.picture, box).argmax()]
-        seen = read_still(reader_of(manifest, networks), photo.picture)
+            box = photo.boxes[0] if photo.is_boxed else edge_box(photo.image)
+            return manifest.labels[name_crop(networks[CLASSIFIER], photo.image, box).argmax()]
+        seen = read_still(reader_of(manifest, networks), photo.image)
         return manifest.labels[seen[0].label] if seen and seen[0].presence >= FOUND else NO_SIGN
 
     def share_wrong(networks: Networks) -> float:

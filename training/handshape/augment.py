@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from signloop.edge.handshape.crops import crop_input
+from signloop.edge.recognisers.handshape.crops import crop_input
 from signloop.kernels.crop_warp import warp_crops
 from signloop.kernels.hand_crop import SIDE_MM
 

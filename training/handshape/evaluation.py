@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from signloop.edge.backends import choose_backend
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
 from signloop.edge.formats.pack import Pack
-from signloop.edge.handshape.model import load_shape_model
+from signloop.edge.recognisers.handshape.model import load_shape_model
 from signloop.training.handshape.images import read_depth, still_crop
 
 NO_SHAPE = "none"

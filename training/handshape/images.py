@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import Frame
 from signloop.edge.formats.image_set import ImageEntry
-from signloop.edge.handshape.crops import CROP_PX, hand_crop
-from signloop.edge.handshape.stills import find_still_hand
+from signloop.edge.recognisers.handshape.crops import CROP_PX, hand_crop
+from signloop.edge.recognisers.handshape.stills import find_still_hand
 from signloop.edge.sources.image import image_stream
-from signloop.edge.sources.stream import Frame
 from signloop.kernels.hand_crop import HAND_LEVEL, SIDE_MM
 
 _FOCAL_SAMPLES = 500

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from signloop.edge.handshape.crops import INPUT_OF_LEVEL
+from signloop.edge.recognisers.handshape.crops import INPUT_OF_LEVEL
 from signloop.kernels.transitions import point_density
 
 _HZ = 30

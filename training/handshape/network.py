@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from signloop.edge.handshape.crops import CROP_PX
+from signloop.edge.recognisers.handshape.crops import CROP_PX
 
 FEATURES = 160
 # MobileNetV2's own input, first layer and expansion, which the paper keeps.

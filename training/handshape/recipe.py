@@ -13,14 +13,14 @@ import torch
 from torch import nn
 
 from signloop.calibration.int8_ranges import range_samples
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Contents
+from signloop.edge.core.clip import Modalities
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
 from signloop.edge.formats.pack import Pack
-from signloop.edge.handshape.model import FOCAL_PX, SHAPES, check_shape_pack
-from signloop.edge.running import PackLike, as_pack
-from signloop.edge.signs.grammar import MAX_GLOSSES
+from signloop.edge.formats.settings.signs import MAX_GLOSSES
+from signloop.edge.recognisers.handshape.model import FOCAL_PX, SHAPES, check_shape_pack
+from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.training.handshape.augment import varied
 from signloop.training.handshape.evaluation import NO_SHAPE, score_images
 from signloop.training.handshape.images import read_depth, still_crop, usual_focal_px
@@ -83,7 +83,7 @@ def train_handshape(
         "handshape",
         "hand-crop-1",
         labels,
-        Contents(depth=True),
+        Modalities(depth=True),
         {SHAPES: TrainedNetwork(network.cpu(), settings, range_samples(inputs[:, None], _RANGE_SAMPLES))},
         training_record(dataset, [entry.person for entry in taught], terms, parent, seed),
         lambda manifest: HANDSHAPE.trial(manifest, shuffled(val or taught), HANDSHAPE.usual_examples),

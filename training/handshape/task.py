@@ -8,7 +8,7 @@ from torch import nn
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
 from signloop.edge.formats.pack import Manifest, Pack
-from signloop.edge.handshape.model import FOCAL_PX, SHAPES, ShapeModel, check_shape_pack
+from signloop.edge.recognisers.handshape.model import FOCAL_PX, SHAPES, ShapeModel, check_shape_pack
 from signloop.training.handshape.evaluation import NO_SHAPE
 from signloop.training.handshape.images import read_depth, still_crop
 from signloop.training.handshape.network import ShapeNetwork, ShapeNetworkShape

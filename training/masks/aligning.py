@@ -2,7 +2,7 @@
 
 import torch
 
-from signloop.edge.masks.pyramid import STRIDES, levels_for
+from signloop.edge.perception.engines.pyramid import STRIDES, levels_for
 from signloop.kernels.rois import SAMPLES
 
 

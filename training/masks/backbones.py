@@ -7,27 +7,27 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from signloop.edge.errors import InputError
-from signloop.training.gestures.networks import Namer
+from signloop.edge.core.errors import InputError
+from signloop.training.gestures.networks import Classifier
 from signloop.training.layers import convolution
 
 # A backbone's depth is 0 for the slim one.
 DEPTHS = {"slim": 0, "resnet18": 18, "resnet34": 34, "resnet50": 50, "resnet101": 101}
 _BLOCKS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
-NAMER_WIDTH = 8
+CLASSIFIER_WIDTH = 8
 _WEIGHTS_FILE = "model.safetensors"
 
 
 class Slim(nn.Module):
-    """Its first layers are the gesture namer's, so that they can start from its weights."""
+    """Its first layers are the gesture classifier's, so that they can start from its weights."""
 
     channels = (48, 96, 112, 64)
 
-    def __init__(self, namer: Namer | None = None) -> None:
+    def __init__(self, classifier: Classifier | None = None) -> None:
         super().__init__()
-        namer = namer or Namer(NAMER_WIDTH)
+        classifier = classifier or Classifier(CLASSIFIER_WIDTH)
         last = nn.Sequential(convolution(112, 64, 2), convolution(64, 64))
-        self.stages = nn.ModuleList([namer.early, namer.late[:2], namer.late[2:4], last])
+        self.stages = nn.ModuleList([classifier.early, classifier.late[:2], classifier.late[2:4], last])
 
     def forward(self, maps: torch.Tensor) -> list[torch.Tensor]:
         return [maps := stage(maps) for stage in self.stages]
@@ -72,8 +72,8 @@ class ResNet(nn.Module):
             self.add_module(f"layer{level + 1}", self._stages[-1])
             inputs = outputs
 
-    def forward(self, pictures: torch.Tensor) -> list[torch.Tensor]:
-        maps = nn.functional.max_pool2d(self.bn1(self.conv1(pictures)).relu(), 3, 2, 1)
+    def forward(self, images: torch.Tensor) -> list[torch.Tensor]:
+        maps = nn.functional.max_pool2d(self.bn1(self.conv1(images)).relu(), 3, 2, 1)
         return [maps := stage(maps) for stage in self._stages]
 
     def freeze_first_layers(self) -> None:
@@ -86,7 +86,7 @@ class ResNet(nn.Module):
         path, remedy = _weights_file(origin), "Give timm's or torchvision's weights of this ResNet, as safetensors."
         try:
             weights = {key: one for key, one in safetensors.torch.load_file(path).items() if not key.startswith("fc.")}
-            # Our pictures are blue, green, red.
+            # Our images are blue, green, red.
             self.load_state_dict(weights | {"conv1.weight": weights["conv1.weight"].flip(1)})
         except (safetensors.SafetensorError, OSError) as error:
             raise InputError(path, f"it can't be read ({error})", remedy) from error

@@ -11,11 +11,11 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key, replacing
-from signloop.edge.masks.finder import Instance
-from signloop.edge.masks.loading import load_finder
-from signloop.edge.running import PackLike, as_pack
+from signloop.edge.perception.engines.mask_rcnn import Instance
+from signloop.edge.perception.mask_loading import load_detector
+from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.edge.sources.image import IMAGE_SUFFIXES, read_colour
 from signloop.training.coco_files import decoded, files_under
 from signloop.training.masks.sets import load_mask_set
@@ -34,15 +34,15 @@ def convert_to_coco(labelled: File, output: File) -> dict[str, Any]:
     data, folder = load_mask_set(labelled), Path(output)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(folder, "it exists and is not empty", "Choose a new folder.")
-    for one in data.pictures:
-        one.picture()  # A damaged one is refused before anything is written.
+    for one in data.images:
+        one.image()  # A damaged one is refused before anything is written.
     (folder / "images").mkdir(parents=True)
-    crowds = sorted({outline.label for one in data.pictures for outline in one.outlines} - set(data.labels))
+    crowds = sorted({outline.label for one in data.images for outline in one.outlines} - set(data.labels))
     ids = {label: number for number, label in enumerate([*data.labels, *crowds], 1)}
     files: dict[str, dict[str, Any]] = {}
     names: set[str] = set()
     hands = 0
-    for number, one in enumerate(data.pictures, 1):
+    for number, one in enumerate(data.images, 1):
         name, content = _upright(one)
         name = f"{number}-{name}" if name_key(name) in names else name
         names.add(name_key(name))
@@ -60,7 +60,7 @@ def convert_to_coco(labelled: File, output: File) -> dict[str, Any]:
     for split, stored in files.items():
         _write_json(folder / f"{split}.json", stored)
     return {
-        "images": len(data.pictures),
+        "images": len(data.images),
         "hands": hands,
         "splits": {split: len(one["images"]) for split, one in files.items()},
     }
@@ -68,11 +68,11 @@ def convert_to_coco(labelled: File, output: File) -> dict[str, Any]:
 
 def _upright(one: Annotated) -> tuple[str, bytes]:
     """Labelme turns a photo by its EXIF tag, and most readers of COCO don't. So a turned one is saved anew."""
-    content, picture = one.content(), one.picture()
+    content, image = one.content(), one.image()
     stored = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    if stored is None or np.array_equal(stored, picture):
+    if stored is None or np.array_equal(stored, image):
         return one.name, content
-    return f"{Path(one.name).stem}.png", cv2.imencode(".png", picture)[1].tobytes()
+    return f"{Path(one.name).stem}.png", cv2.imencode(".png", image)[1].tobytes()
 
 
 def _annotation(outline: Outline, category: int) -> dict[str, Any]:
@@ -95,7 +95,7 @@ def label_photos(pack: PackLike, photos: File, output: File, *, backend: str = "
     """
     opened, source, folder = as_pack(pack), Path(photos), Path(output)
     paths = _photos_in(source, folder)
-    finder, written, left_out = load_finder(opened, backend), 0, []
+    detector, written, left_out = load_detector(opened, backend), 0, []
     for path in track(paths, "labelling", console=Console(stderr=True), transient=True):
         copy = folder / path.relative_to(source)
         if copy.exists() and copy.read_bytes() != path.read_bytes():
@@ -104,7 +104,7 @@ def label_photos(pack: PackLike, photos: File, output: File, *, backend: str = "
         if copy.with_suffix(".json").exists():
             continue
         try:
-            picture = read_colour(path)
+            image = read_colour(path)
         except InputError as error:
             left_out.append(str(error))
             continue
@@ -113,7 +113,7 @@ def label_photos(pack: PackLike, photos: File, output: File, *, backend: str = "
             with replacing(copy) as file:
                 file.write(path.read_bytes())
         _write_json(
-            copy.with_suffix(".json"), _labelme(finder.find(picture), opened.labels, copy.name, picture.shape[:2])
+            copy.with_suffix(".json"), _labelme(detector.find(image), opened.labels, copy.name, image.shape[:2])
         )
         written += 1
     return {"written": written, "kept": len(paths) - written - len(left_out), "left_out": left_out}

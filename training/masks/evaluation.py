@@ -1,4 +1,4 @@
-"""Scoring a masks pack on whole pictures, with pycocotools."""
+"""Scoring a masks pack on whole images, with pycocotools."""
 
 import io
 import json
@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from signloop.edge.backends import choose_backend
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key, replacing
 from signloop.edge.formats.pack import Pack
-from signloop.edge.masks.finder import FAINT, FOUND, Instance, MaskFinder
-from signloop.edge.masks.loading import load_finder
+from signloop.edge.perception.engines.mask_rcnn import FAINT, FOUND, Instance, MaskDetector
+from signloop.edge.perception.mask_loading import load_detector
 from signloop.kernels.boxes import overlaps
 from signloop.training.coco_files import Rle, encoded, read_labels, rle_overlaps, shares_within
 from signloop.training.gestures.photos import ANY_HAND
@@ -36,51 +36,49 @@ class Prediction:
 
 def evaluate_masks(pack: Pack, dataset: File, split: str, backend: str, results: File | None = None) -> dict[str, Any]:
     data = load_mask_set(dataset)
-    if not (pictures := data.split(split)):
+    if not (images := data.split(split)):
         raise InputError(dataset, f"it has no images in the split '{split}'", "Name another split.")
     if results is not None:
         _check_results_file(Path(results))
     backend = choose_backend(pack, backend)
-    found = predictions(load_finder(pack, backend), pack.labels, pictures)
+    found = predictions(load_detector(pack, backend), pack.labels, images)
     if results is not None:
         with replacing(Path(results)) as file:
-            file.write(json.dumps(_coco_results(pictures, found, data)).encode())
-    return {"pack": pack.name, "backend": backend, "split": split, **scores(pictures, found, pack.labels)}
+            file.write(json.dumps(_coco_results(images, found, data)).encode())
+    return {"pack": pack.name, "backend": backend, "split": split, **scores(images, found, pack.labels)}
 
 
-def predictions(finder: MaskFinder, labels: Sequence[str], pictures: Sequence[Annotated]) -> list[list[Prediction]]:
+def predictions(detector: MaskDetector, labels: Sequence[str], images: Sequence[Annotated]) -> list[list[Prediction]]:
     """Best first. They take in the faint hands that `run` leaves out, since AP ranks by score."""
     return [
         [
             Prediction(hand, labels[hand.label], encoded(hand.mask(*one.size)))
-            for hand in finder.find(one.picture(), FAINT)
+            for hand in detector.find(one.image(), FAINT)
         ]
-        for one in pictures
+        for one in images
     ]
 
 
-def scores(
-    pictures: Sequence[Annotated], found: Sequence[Sequence[Prediction]], labels: Sequence[str]
-) -> dict[str, Any]:
-    truths = [[outline for outline in one.outlines if not outline.is_crowd] for one in pictures]
+def scores(images: Sequence[Annotated], found: Sequence[Sequence[Prediction]], labels: Sequence[str]) -> dict[str, Any]:
+    truths = [[outline for outline in one.outlines if not outline.is_crowd] for one in images]
     known, hands = list(map(name_key, labels)), [outline for own in truths for outline in own]
     best_ious, pairs, rights = [], [], []
-    for picture, own, seen in zip(pictures, truths, found, strict=True):
+    for image, own, seen in zip(images, truths, found, strict=True):
         if any(outline.is_drawn for outline in own):
-            judged = _with_true_ious(picture.outlines, seen)
+            judged = _with_true_ious(image.outlines, seen)
             best_ious.append(judged[0][0] if judged else 0.0)
             pairs += [(iou, hand.mask_score, hand.class_score) for iou, hand in judged]
         named = (one for one in own if name_key(one.label) in known and name_key(one.label) != NO_SIGN)
         rights += [_is_named(outline, seen) for outline in named]
-    masks = _average_precision(pictures, found, "segm", known)
+    masks = _average_precision(images, found, "segm", known)
     return {
-        "images": len(pictures),
+        "images": len(images),
         "hands": len(hands),
         "mask_ap": masks[0],
         "mask_ap50": masks[1],
         "mask_ap75": masks[2],
-        "any_label_ap50": _average_precision(pictures, found, "segm", None)[1],
-        "box_ap50": _average_precision(pictures, found, "bbox", known)[1],
+        "any_label_ap50": _average_precision(images, found, "segm", None)[1],
+        "box_ap50": _average_precision(images, found, "bbox", known)[1],
         "best_mask_iou": _mean(best_ious),
         "gestures": len(rights),
         "gestures_right": _mean(rights),
@@ -110,7 +108,7 @@ def _is_named(outline: Outline, seen: Sequence[Prediction]) -> bool:
 
 
 def _average_precision(
-    pictures: Sequence[Annotated], found: Sequence[Sequence[Prediction]], kind: str, known: Sequence[str] | None
+    images: Sequence[Annotated], found: Sequence[Sequence[Prediction]], kind: str, known: Sequence[str] | None
 ) -> list[float | None]:
     """AP, AP50 and AP75: over the labels that are `known`, or with all hands as one kind."""
     from pycocotools.coco import COCO
@@ -118,7 +116,7 @@ def _average_precision(
 
     categories = range(len(known or [ANY_HAND]))
     truths: list[dict[str, Any]] = []
-    for image, one in enumerate(pictures):
+    for image, one in enumerate(images):
         for outline in one.outlines:
             is_known = known is None or name_key(outline.label) in known
             # What can't be judged is a crowd, in every category.
@@ -133,11 +131,11 @@ def _average_precision(
     ]
     if all(truth["iscrowd"] for truth in truths):
         return [None] * 3
-    images = [{"id": image, "height": one.size[0], "width": one.size[1]} for image, one in enumerate(pictures)]
+    sizes = [{"id": image, "height": one.size[0], "width": one.size[1]} for image, one in enumerate(images)]
     with redirect_stdout(io.StringIO()):
         sides = COCO(), COCO()
         for side, listed in zip(sides, (truths, [row | {"id": n} for n, row in enumerate(rows, 1)]), strict=True):
-            side.dataset = {"images": images, "annotations": listed, "categories": [{"id": n} for n in categories]}
+            side.dataset = {"images": sizes, "annotations": listed, "categories": [{"id": n} for n in categories]}
             side.createIndex()
         scorer = COCOeval(*sides, kind)
         scorer.evaluate()
@@ -162,17 +160,17 @@ def _row(image: int | str, category: int, rle: Rle, box: np.ndarray) -> dict[str
 
 
 def _coco_results(
-    pictures: Sequence[Annotated], found: Sequence[Sequence[Prediction]], data: MaskSet
+    images: Sequence[Annotated], found: Sequence[Sequence[Prediction]], data: MaskSet
 ) -> list[dict[str, Any]]:
-    """With the ids of each picture's own file. A label that it lacks is its `hand`, or else gets the next free id."""
+    """With the ids of each image's own file. A label that it lacks is its `hand`, or else gets the next free id."""
     numbered, rows = {name_key(label): number for number, label in enumerate(data.labels, 1)}, []
     declared = {file: {name_key(label): number for label, number in own.items()} for file, own in data.declared.items()}
-    for picture, seen in zip(pictures, found, strict=True):
-        ids = declared.get(picture.file, numbered)
+    for image, seen in zip(images, found, strict=True):
+        ids = declared.get(image.file, numbered)
         for one in seen:
             if (key := name_key(one.label)) not in ids:
                 ids[key] = ids.get(ANY_HAND, 1 + max((n for n in ids.values() if isinstance(n, int)), default=0))
-            row = _row(picture.id, ids[key], one.rle, one.hand.box) | {"score": round(one.hand.mask_score, 5)}
+            row = _row(image.id, ids[key], one.rle, one.hand.box) | {"score": round(one.hand.mask_score, 5)}
             rows.append({name: value for name, value in row.items() if name != "area"} | {"label": one.label})
     return rows
 

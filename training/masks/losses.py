@@ -5,14 +5,14 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from signloop.edge.masks import pyramid
-from signloop.edge.masks.finder import CLASSES, DELTAS, PRESENCE
-from signloop.edge.masks.pyramid import BOX_CELLS, GAIN, MASK_CELLS
+from signloop.edge.perception.engines import pyramid
+from signloop.edge.perception.engines.mask_rcnn import CLASSES, DELTAS, PRESENCE
+from signloop.edge.perception.engines.pyramid import BOX_CELLS, GAIN, MASK_CELLS
 from signloop.training.masks.aligning import pyramid_align, roi_align
 from signloop.training.masks.networks import ROI_DROPOUT, RPN_DROPOUT, Backbone, BoxHead, MaskHead, MaskIouHead
 from signloop.training.masks.scenes import IGNORED, UNSTATED
 
-# For each picture: the RPN's boxes and shaken true ones for the box head, and boxes for the mask head.
+# For each image: the RPN's boxes and shaken true ones for the box head, and boxes for the mask head.
 _PROPOSED, _SHAKEN, _MASKED = 7, 5, 2
 
 
@@ -28,12 +28,12 @@ class MaskRcnn(nn.Module):
         self.backbone.dropout.p, self.boxes.dropout.p = RPN_DROPOUT * is_used, ROI_DROPOUT * is_used
 
     def forward(
-        self, pictures: torch.Tensor, boxes: torch.Tensor, labels: torch.Tensor, masks: torch.Tensor
+        self, images: torch.Tensor, boxes: torch.Tensor, labels: torch.Tensor, masks: torch.Tensor
     ) -> torch.Tensor:
         """Takes a batch of `Scenes`."""
-        levels, by_level = self.backbone.parts(pictures)
-        said = torch.cat([values.reshape(len(pictures), -1, 5) for values in by_level], dim=1).float()
-        anchors, extent = pyramid.anchors(*pictures.shape[1:3]), np.array(pictures.shape[2:0:-1], np.float64)
+        levels, by_level = self.backbone.parts(images)
+        said = torch.cat([values.reshape(len(images), -1, 5) for values in by_level], dim=1).float()
+        anchors, extent = pyramid.anchors(*images.shape[1:3]), np.array(images.shape[2:0:-1], np.float64)
         loss = _rpn_loss(said, boxes.new_tensor(anchors), boxes, labels)
         count = _PROPOSED * (2 if self.is_thorough else 1)
         proposed = [pyramid.proposals(one, anchors, extent, count) for one in said.detach().cpu().numpy()]
@@ -67,7 +67,7 @@ class MaskRcnn(nn.Module):
         hands, is_used = _of(hands, chosen), (_of(overlap, chosen) > 0.35).flatten()
         rois = rois.new_tensor(pyramid.widened(_of(rois, chosen).cpu().numpy()))
         with torch.autocast(rois.device.type, enabled=False):
-            # The rim keeps a hand at the picture's edge from being drawn on past it.
+            # The rim keeps a hand at the image's edge from being drawn on past it.
             whole = functional.pad(_of(masks, hands).flatten(0, 1) / 255, (1, 1, 1, 1))[..., None]
             wanted = roi_align(whole, rois.view(-1, 1, 4) + 1, 2 * MASK_CELLS)
         wanted = wanted.reshape(-1, MASK_CELLS, 2, MASK_CELLS, 2).transpose(2, 3).flatten(1)
@@ -151,12 +151,12 @@ def _shaken(boxes: torch.Tensor) -> torch.Tensor:
 
 
 def _drawn(is_wanted: torch.Tensor, count: int) -> torch.Tensor:
-    """For each picture, places where `is_wanted` holds, if there are any."""
+    """For each image, places where `is_wanted` holds, if there are any."""
     return torch.multinomial(is_wanted + 1e-9, count, replacement=True)
 
 
 def _of(values: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
-    """Each picture's values at its own places."""
+    """Each image's values at its own places."""
     return values[torch.arange(len(values), device=values.device)[:, None], places]
 
 

@@ -1,10 +1,10 @@
-"""The improved Mask R-CNN's four networks. Pictures and RoI features come with their channels last."""
+"""The improved Mask R-CNN's four networks. Images and RoI features come with their channels last."""
 
 import torch
 from torch import nn
 from torch.nn import functional
 
-from signloop.edge.masks.pyramid import BOX_CELLS, GAIN, MASK_CELLS, RPN_VALUES, STRIDES
+from signloop.edge.perception.engines.pyramid import BOX_CELLS, GAIN, MASK_CELLS, RPN_VALUES, STRIDES
 from signloop.training.layers import convolution
 from signloop.training.masks.backbones import ResNet, Slim
 
@@ -46,17 +46,17 @@ class Backbone(nn.Module):
         assert last.bias is not None
         last.bias.data[::5] = -4
 
-    def parts(self, pictures: torch.Tensor) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+    def parts(self, images: torch.Tensor) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
         """Each level's features and the RPN's values, with their channels last."""
         merged: list[torch.Tensor] = []
-        for maps, lateral in zip(self.body(pictures.permute(0, 3, 1, 2))[::-1], self.lateral[::-1], strict=True):
+        for maps, lateral in zip(self.body(images.permute(0, 3, 1, 2))[::-1], self.lateral[::-1], strict=True):
             linked = lateral(maps)
             merged.insert(0, linked + functional.interpolate(merged[0], scale_factor=2.0) if merged else linked)
         levels = self.bottom_up([smooth(maps) for smooth, maps in zip(self.smooth, merged, strict=True)])
         return [maps.permute(0, 2, 3, 1) for maps in levels], [self.rpn(maps).permute(0, 2, 3, 1) for maps in levels]
 
-    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
-        levels, said = self.parts(pictures)
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        levels, said = self.parts(images)
         return torch.cat([torch.cat(pair, dim=3).flatten(1, 2) for pair in zip(levels, said, strict=True)], dim=1)
 
 

@@ -1,4 +1,4 @@
-"""From outlined pictures to a trained masks pack."""
+"""From outlined images to a trained masks pack."""
 
 import math
 import os
@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import STARTER_PACKS, Pack, load_pack
-from signloop.edge.masks.loading import VIEW_PX, check_masks_pack, load_finder
-from signloop.edge.masks.settings import BACKBONE
-from signloop.edge.running import PackLike, as_pack
+from signloop.edge.formats.settings.masks import BACKBONE
+from signloop.edge.perception.mask_loading import VIEW_PX, check_masks_pack, load_detector
+from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.simulation.hands.rig import built_rig
 from signloop.training.loop import check_limits, open_trainer
 from signloop.training.masks.backbones import DEPTHS
@@ -32,10 +32,10 @@ from signloop.training.trained import TrainedPack, training_record
 File = str | os.PathLike[str]
 _WIDTHS, _RESNET_WIDTH, _MOST_LABELS = (8, 256), 64, 200
 _PRETRAINING_UPDATES, _RENDERS, _RENDER_SCENE_PX, _RENDER_HAND_PX = 600, 1500, 128, (16, 115)
-# Beyond so many pictures, how long to train is the user's choice. Larger scenes get fewer updates.
-_UPDATES_PER_ROOT_PICTURE, _MOST_PICTURES, _USUAL_SCENE_PX = 170, 150, 128
+# Beyond so many images, how long to train is the user's choice. Larger scenes get fewer updates.
+_UPDATES_PER_ROOT_IMAGE, _MOST_IMAGES, _USUAL_SCENE_PX = 170, 150, 128
 _RATE, _RESNET_RATE = 1.5e-3, 7e-4
-_GATE_PICTURES, _TEST_PICTURES = 50, 500
+_GATE_IMAGES, _TEST_IMAGES = 50, 500
 
 
 def train_masks(
@@ -71,7 +71,7 @@ def train_masks(
         trainer.console.print(f"Learning {len(labels)} labels from {len(taught)} images, seen at {size[1]}x{size[0]}.")
         samples = [as_sample(one, labels, size) for one in taught]
         for one in (*val, *test):
-            one.picture()  # A damaged one is refused now, not after training.
+            one.image()  # A damaged one is refused now, not after training.
         facts = [(one.name, one.outlines) for one in taught]
         trainer = trainer.resuming(
             checkpoints, (facts, design, size, flip, effort, weights, parent and parent.manifest)
@@ -92,7 +92,7 @@ def train_masks(
             scenes = Scenes([Pool(renders, 1), Pool(samples, 0)], _RENDER_SCENE_PX, _RENDER_HAND_PX, rng, flip)
             networks.teach("renders", scenes, effort * _PRETRAINING_UPDATES, rate, trainer)
         scene = scene_px(taught, size)
-        updates = effort * _UPDATES_PER_ROOT_PICTURE * math.sqrt(min(len(taught), _MOST_PICTURES))
+        updates = effort * _UPDATES_PER_ROOT_IMAGE * math.sqrt(min(len(taught), _MOST_IMAGES))
         scenes = Scenes([Pool(samples, 1)], scene, _RENDER_HAND_PX, rng, flip)
         networks.teach("photos", scenes, updates * _USUAL_SCENE_PX / scene, rate, trainer)
         if parent is None and design.depth:
@@ -100,9 +100,9 @@ def train_masks(
         lender = parent or (None if design.depth else load_pack(STARTER_PACKS / "gestures"))
         record = training_record(dataset, [""] * len(taught), terms, lender, seed)
         gated = [one for one in val if one.outlines] or [one for one in taught if one.outlines]
-        shown = [sample.picture for sample in samples if sample.hands]
-        trained = networks.packed(size, shown, record, lambda own: MASKS.trial(own, gated, _GATE_PICTURES), trainer)
-    return replace(trained, score=partial(_test_scores, test[:_TEST_PICTURES]) if test else None)
+        shown = [sample.image for sample in samples if sample.hands]
+        trained = networks.packed(size, shown, record, lambda own: MASKS.trial(own, gated, _GATE_IMAGES), trainer)
+    return replace(trained, score=partial(_test_scores, test[:_TEST_IMAGES]) if test else None)
 
 
 def _checked_labels(dataset: File, taught: Sequence[Annotated]) -> tuple[str, ...]:
@@ -143,6 +143,6 @@ def _origin(
     return parent, Design(own["depth"], own["width"], bool(own["bottom_up"]))
 
 
-def _test_scores(pictures: Sequence[Annotated], pack: Pack, backend: str) -> dict[str, Any]:
-    report = scores(pictures, predictions(load_finder(pack, backend), pack.labels, pictures), pack.labels)
+def _test_scores(images: Sequence[Annotated], pack: Pack, backend: str) -> dict[str, Any]:
+    report = scores(images, predictions(load_detector(pack, backend), pack.labels, images), pack.labels)
     return {key: report[key] for key in ("images", "mask_ap", "mask_ap50", "best_mask_iou", "gestures_right")}

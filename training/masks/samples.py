@@ -1,4 +1,4 @@
-"""From a data set's pictures to samples, and the view that suits them."""
+"""From a data set's images to samples, and the view that suits them."""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from signloop.edge.formats.files import name_key
-from signloop.edge.gestures.pictures import shrunk, within
-from signloop.edge.masks.pyramid import STRIDES
+from signloop.edge.perception.engines.pyramid import STRIDES
+from signloop.edge.perception.images import shrunk, within
 from signloop.training.coco_files import decoded
 from signloop.training.gestures.photos import ANY_HAND
 from signloop.training.masks.scenes import IGNORED, UNSTATED, Hand, Sample
@@ -22,41 +22,39 @@ _SCENE_PX, _KEPT_SCALE = (128, 288), 1.25
 
 def as_sample(one: Annotated, labels: Sequence[str], view: View) -> Sample:
     """With no more pixels than training can use. `hand` beside other labels is a hand whose gesture is not stated."""
-    picture, numbers = one.picture(), {name_key(label): number for number, label in enumerate(labels)}
+    image, numbers = one.image(), {name_key(label): number for number, label in enumerate(labels)}
     kept_scale = min(_KEPT_SCALE * _view_scale(one, view), 1)
-    picture, _ = within(picture, (math.ceil(kept_scale * one.size[1]), math.ceil(kept_scale * one.size[0])))
+    image, _ = within(image, (math.ceil(kept_scale * one.size[1]), math.ceil(kept_scale * one.size[0])))
     hands = [
         Hand(
-            shrunk(decoded(outline.rle), (picture.shape[1], picture.shape[0])),
+            shrunk(decoded(outline.rle), (image.shape[1], image.shape[0])),
             IGNORED if outline.is_crowd else numbers.get(name_key(outline.label), UNSTATED),
             outline.is_drawn,
         )
         for outline in one.outlines
     ]
     seen = tuple(hand for hand in hands if cv2.minMaxLoc(hand.mask)[1] > 127)
-    return Sample(picture, seen, _view_scale(one, view) / kept_scale)
+    return Sample(image, seen, _view_scale(one, view) / kept_scale)
 
 
-def labels_of(pictures: Sequence[Annotated]) -> tuple[str, ...]:
-    labels = sorted({outline.label for one in pictures for outline in one.outlines if not outline.is_crowd})
+def labels_of(images: Sequence[Annotated]) -> tuple[str, ...]:
+    labels = sorted({outline.label for one in images for outline in one.outlines if not outline.is_crowd})
     return tuple(label for label in labels if name_key(label) != ANY_HAND) or tuple(labels)
 
 
-def view_for(pictures: Sequence[Annotated], longer_px: int | None = None) -> View:
-    """Of the shape that holds most pictures, and large enough for their hands."""
-    shapes = np.array([np.divide(one.size, max(one.size)) for one in pictures])
+def view_for(images: Sequence[Annotated], longer_px: int | None = None) -> View:
+    """Of the shape that holds most images, and large enough for their hands."""
+    shapes = np.array([np.divide(one.size, max(one.size)) for one in images])
     if longer_px is None:
-        shares = [np.ptp(o.box.reshape(2, 2), axis=0).max() / max(one.size) for one in pictures for o in one.outlines]
+        shares = [np.ptp(o.box.reshape(2, 2), axis=0).max() / max(one.size) for one in images for o in one.outlines]
         longer_px = int(np.clip(_HAND_PX / np.median(shares), *_VIEW_PX))
     height, width = (max(_whole_cells(side), 2 * STRIDES[-1]) for side in longer_px * np.quantile(shapes, 0.8, axis=0))
     return height, width
 
 
-def scene_px(pictures: Sequence[Annotated], view: View) -> int:
+def scene_px(images: Sequence[Annotated], view: View) -> int:
     """Training sees squares of the view that have room for nearly any hand."""
-    sides = [
-        np.ptp(o.box.reshape(2, 2), axis=0).max() * _view_scale(one, view) for one in pictures for o in one.outlines
-    ]
+    sides = [np.ptp(o.box.reshape(2, 2), axis=0).max() * _view_scale(one, view) for one in images for o in one.outlines]
     return _whole_cells(np.clip(1.1 * np.quantile(sides, 0.85), *_SCENE_PX))
 
 

@@ -1,4 +1,4 @@
-"""Batches of pictures with several hands, which may overlap, from photos and cut-outs."""
+"""Batches of images with several hands, which may overlap, from photos and cut-outs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from signloop.edge.gestures.pictures import BORDER, square
+from signloop.edge.perception.images import BORDER, square
 from signloop.kernels.colour import standardise
 from signloop.training.gestures.augment import Rng, laid, pasted, placing, relit, warped
 from signloop.training.gestures.backdrops import Backdrops
@@ -22,7 +22,7 @@ _BACKDROP_PHOTOS = 600
 
 @dataclass(frozen=True, eq=False)
 class Hand:
-    """`mask` is of the picture's size, from 0 to 255. Without `is_outlined` it is only the hand's box."""
+    """`mask` is of the image's size, from 0 to 255. Without `is_outlined` it is only the hand's box."""
 
     mask: np.ndarray
     label: int
@@ -36,21 +36,21 @@ class Hand:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A picture with a fourth channel is a cut-out. `view_scale` takes a photo to the size at which a pack sees it."""
+    """An image with a fourth channel is a cut-out. `view_scale` takes a photo to the size at which a pack sees it."""
 
-    picture: np.ndarray
+    image: np.ndarray
     hands: tuple[Hand, ...]
     view_scale: float | None = None
 
     @property
     def is_cut_out(self) -> bool:
-        return bool(self.picture.shape[2] == 4)
+        return bool(self.image.shape[2] == 4)
 
     def lifted(self, hand: Hand) -> "Sample":
         """One of a photo's hands as a cut-out."""
         alpha = cv2.cvtColor(hand.mask, cv2.COLOR_GRAY2BGR)
-        picture = np.dstack([cv2.multiply(self.picture, alpha, scale=1 / 255), hand.mask])
-        return Sample(picture, (hand,), self.view_scale)
+        image = np.dstack([cv2.multiply(self.image, alpha, scale=1 / 255), hand.mask])
+        return Sample(image, (hand,), self.view_scale)
 
 
 @dataclass(frozen=True)
@@ -72,25 +72,25 @@ class Scenes:
         self._size, self._hand_px, self._flip = size, hand_px, flip
         photos = [one for pool in pools for one in pool.samples if not one.is_cut_out]
         behind = [
-            Photo(photos[i].picture, np.reshape([hand.box for hand in photos[i].hands], (-1, 4)), ())
+            Photo(photos[i].image, np.reshape([hand.box for hand in photos[i].hands], (-1, 4)), ())
             for i in rng.permutation(len(photos))[:_BACKDROP_PHOTOS]
         ]
         self._backdrops = Backdrops(behind, rng, people_share=0.5)
 
     def batch(self, count: int, rng: Rng, processes: int) -> tuple[np.ndarray, ...]:
-        """Pictures, boxes, labels and masks. Rows that fill up a picture's hands are empty and IGNORED."""
-        pictures, own = zip(*(self.scene(rng) for _ in range(max(count // processes, 2))), strict=True)
-        shape = (len(pictures), max(1, *map(len, own)))
+        """Images, boxes, labels and masks. Rows that fill up an image's hands are empty and IGNORED."""
+        images, own = zip(*(self.scene(rng) for _ in range(max(count // processes, 2))), strict=True)
+        shape = (len(images), max(1, *map(len, own)))
         boxes, labels = np.zeros((*shape, 4), np.float32), np.full(shape, IGNORED)
         masks = np.zeros((*shape, self._size, self._size), np.uint8)
         for row, hands in enumerate(own):
             for place, hand in enumerate(hands):
                 boxes[row, place], labels[row, place] = hand.box, hand.label
                 masks[row, place] = hand.mask if hand.is_outlined else 0
-        return standardise(np.stack(pictures)), boxes, labels, masks
+        return standardise(np.stack(images)), boxes, labels, masks
 
     def scene(self, rng: Rng) -> tuple[np.ndarray, list[Hand]]:
-        picture = self._backdrops.square(rng, self._size, 0.55)
+        image = self._backdrops.square(rng, self._size, 0.55)
         # Each with the area that it would have if nothing hid it.
         placed: list[tuple[Hand, float]] = []
         for number in range(0 if rng.random() < _EMPTY_SHARE else rng.choice((1, 1, 2, 2, 3))):
@@ -98,12 +98,12 @@ class Scenes:
             if number and not sample.is_cut_out:
                 continue
             if not sample.is_cut_out and rng.random() < 0.4:
-                picture = np.full_like(picture, BORDER[0])
+                image = np.full_like(image, BORDER[0])
             is_turned = rng.random() < _TURNED_SHARE
             place = self._place(sample, [hand for hand, _ in placed], is_turned, rng)
-            opaque = sample.picture if sample.is_cut_out else cv2.cvtColor(sample.picture, cv2.COLOR_BGR2BGRA)
+            opaque = sample.image if sample.is_cut_out else cv2.cvtColor(sample.image, cv2.COLOR_BGR2BGRA)
             layer = warped(opaque, place, self._size)
-            picture = (laid if sample.is_cut_out and sample.view_scale is None else pasted)(layer, picture, rng)
+            image = (laid if sample.is_cut_out and sample.view_scale is None else pasted)(layer, image, rng)
             for hand, _ in placed:
                 cv2.multiply(hand.mask, 255 - layer[..., 3], hand.mask, scale=1 / 255)
             for hand in sample.hands:
@@ -111,7 +111,7 @@ class Scenes:
                 area = abs(np.linalg.det(place[:, :2])) * cv2.sumElems(hand.mask)[0] / 255
                 placed.append((Hand(warped(hand.mask, place, self._size), label, hand.is_outlined), area))
         hands = [_as_seen(hand, area) for hand, area in placed if hand.mask.max() > 127]
-        return relit(picture, rng), hands
+        return relit(image, rng), hands
 
     def _sample(self, rng: Rng, must_lift: bool) -> Sample:
         samples = self._pools[int(self._shares.searchsorted(rng.uniform(0, self._shares[-1])))].samples
@@ -122,7 +122,7 @@ class Scenes:
         return sample.lifted(outlined[rng.integers(len(outlined))])
 
     def _place(self, sample: Sample, others: Sequence[Hand], is_turned: bool, rng: Rng) -> np.ndarray:
-        whole = np.array([0.0, 0, *sample.picture.shape[1::-1]])
+        whole = np.array([0.0, 0, *sample.image.shape[1::-1]])
         middle, side = square(sample.hands[rng.integers(len(sample.hands))].box if sample.hands else whole, 1)
         if sample.view_scale is None:
             # Large hands come more often than small ones, since only they show their gesture well.

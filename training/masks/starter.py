@@ -11,9 +11,9 @@ import torch
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
 from signloop.edge.formats.pack import TrainingRecord
-from signloop.edge.pose.landmarker import Landmarker
-from signloop.edge.pose.loading import load_landmarker
-from signloop.edge.running import PackLike, as_pack
+from signloop.edge.perception.landmarker import Landmarker
+from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.edge.sources.image import read_colour
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.meshes import load_rig
@@ -36,7 +36,7 @@ _MEANINGS = {label: number for number, label in enumerate(LABELS)} | dict.fromke
 )
 _RENDERS, _PEOPLE = 7000, 1200
 # The shares of photos and of standing people, the scenes' and hands' sizes, updates, rate, and whether it is thorough.
-_LESSONS = (
+_STAGES = (
     ("renders", 0.0, 0.0, 128, (16, 115), 600, 2e-3, False),
     ("photos", 1.0, 0.0, 128, (16, 120), 5000, 2e-3, False),
     ("close-ups", 1.3, 0.0, 192, (24, 185), 900, 5e-4, False),
@@ -78,7 +78,7 @@ def train_starter_masks(
         networks = Networks(Design(), LABELS)
         networks.start_from_gestures()
         # With a share of 0 the photos are only backdrops.
-        for name, share, people_share, size, hand_px, updates, rate, is_thorough in _LESSONS:
+        for name, share, people_share, size, hand_px, updates, rate, is_thorough in _STAGES:
             networks.whole.is_thorough = is_thorough
             pools = [Pool(renders, 0.48), *(Pool(pool.samples, share * pool.share) for pool in photos)]
             pools += [Pool(people, people_share)] if people_share else []
@@ -92,7 +92,7 @@ def train_starter_masks(
         people=0,
         seed=seed,
     )
-    shown = [one.picture for pool in photos[:3] for one in pool.samples[:: max(len(pool.samples) // 10, 1)]]
+    shown = [one.image for pool in photos[:3] for one in pool.samples[:: max(len(pool.samples) // 10, 1)]]
     return networks.packed(VIEW, shown, record, lambda manifest: sample_trial(manifest, val), trainer)
 
 
@@ -101,14 +101,14 @@ def _photos(entries: Sequence[ImageEntry], ours: Mapping[str, str], landmarker: 
     rows = {entry.path: entry for entry in entries}
     for one in model_labelled(entries, landmarker):
         assert isinstance(one.origin, Path)
-        picture, row = one.picture(), rows[one.origin]
-        masks = [outlined(picture, hand.landmarks) for hand in one.hands if hand.landmarks is not None]
+        image, row = one.image(), rows[one.origin]
+        masks = [outlined(image, hand.landmarks) for hand in one.hands if hand.landmarks is not None]
         fits = overlaps(np.array(row.box or (0.0,) * 4), np.array([Hand(mask, UNSTATED).box for mask in masks]))
         label = _MEANINGS.get(ours.get(row.label, ""), UNSTATED)
         if fits.max() > 0.3 or row.box is None:
             is_named = (fits == fits.max()) & (fits > 0.3)
             yield Sample(
-                picture, tuple(Hand(m, label if named else UNSTATED) for m, named in zip(masks, is_named, strict=True))
+                image, tuple(Hand(m, label if named else UNSTATED) for m, named in zip(masks, is_named, strict=True))
             )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from torch import nn
 
 from signloop.edge.formats.pack import Manifest, Pack
-from signloop.edge.masks.finder import FAINT, Instance
-from signloop.edge.masks.loading import check_masks_pack, finder_of, view_of
+from signloop.edge.perception.engines.mask_rcnn import FAINT, Instance
+from signloop.edge.perception.mask_loading import check_masks_pack, detector_of, view_of
 from signloop.kernels.boxes import overlaps
 from signloop.training.masks.samples import as_sample
 from signloop.training.masks.scenes import IGNORED, UNSTATED, Hand, Sample
@@ -25,7 +25,7 @@ def _networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
 
 
 def _entries(manifest: Manifest, dataset: str | os.PathLike[str]) -> list[Annotated]:
-    return [one for one in load_mask_set(dataset).pictures if not all(outline.is_crowd for outline in one.outlines)]
+    return [one for one in load_mask_set(dataset).images if not all(outline.is_crowd for outline in one.outlines)]
 
 
 def _trial(manifest: Manifest, entries: Sequence[Annotated], count: int) -> Trial:
@@ -33,12 +33,12 @@ def _trial(manifest: Manifest, entries: Sequence[Annotated], count: int) -> Tria
 
 
 def sample_trial(manifest: Manifest, samples: Sequence[Sample]) -> Trial:
-    """On a few pictures AP moves in steps of several points, so each hand counts by how well and surely it is found."""
+    """On a few images AP moves in steps of several points, so each hand counts by how well and surely it is found."""
 
     def share_missed(networks: Networks) -> float:
-        finder, credits = finder_of(manifest, networks), []
+        detector, credits = detector_of(manifest, networks), []
         for sample in samples:
-            found = finder.find(sample.picture, FAINT)
+            found = detector.find(sample.image, FAINT)
             hands = (hand for hand in sample.hands if hand.label != IGNORED)
             credits += [max((_credit(one, hand) for one in found), default=0.0) for hand in hands]
         return 1 - float(np.mean(credits or 0))

@@ -15,18 +15,18 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from signloop.calibration.int8_ranges import RangeSampler
 from signloop.edge.backends import Network
-from signloop.edge.formats.clip import Contents
+from signloop.edge.core.clip import Modalities
 from signloop.edge.formats.pack import STARTER_PACKS, Manifest, Pack, TrainingRecord, load_pack
-from signloop.edge.gestures.settings import NAMER
-from signloop.edge.masks.finder import MaskFinder
-from signloop.edge.masks.settings import BACKBONE, BOXES, MASK_IOU, MASKS, MaskSettings
-from signloop.edge.pose.regions import PALM
+from signloop.edge.formats.settings.gestures import CLASSIFIER
+from signloop.edge.formats.settings.masks import BACKBONE, BOXES, MASK_IOU, MASKS, MaskSettings
+from signloop.edge.perception.engines.mask_rcnn import MaskDetector
+from signloop.edge.perception.regions import PALM
 from signloop.simulation.hands.poses import GESTURES
 from signloop.simulation.hands.rendering import Render, varied_hands
 from signloop.simulation.hands.rig import Rig
-from signloop.training.gestures.networks import Namer
+from signloop.training.gestures.networks import Classifier
 from signloop.training.loop import Stage, Trainer, as_function
-from signloop.training.masks.backbones import NAMER_WIDTH, ResNet, Slim
+from signloop.training.masks.backbones import CLASSIFIER_WIDTH, ResNet, Slim
 from signloop.training.masks.losses import MaskRcnn
 from signloop.training.masks.networks import Backbone, BoxHead, MaskHead, MaskIouHead
 from signloop.training.masks.scenes import UNSTATED, Hand, Sample, Scenes
@@ -69,8 +69,8 @@ class Networks:
             load_weights(parent, name, self.parts[name], None if name == BACKBONE else self._labels)
 
     def start_from_gestures(self) -> None:
-        load_weights(load_pack(STARTER_PACKS / "gestures"), NAMER, namer := Namer(NAMER_WIDTH))
-        self.whole.backbone.body = Slim(namer)
+        load_weights(load_pack(STARTER_PACKS / "gestures"), CLASSIFIER, classifier := Classifier(CLASSIFIER_WIDTH))
+        self.whole.backbone.body = Slim(classifier)
 
     def start_from_imagenet(self, origin: str | os.PathLike[str]) -> None:
         body = self.whole.backbone.body
@@ -84,9 +84,9 @@ class Networks:
         trainer.fit(self.whole, stage, partial(scenes.batch, BATCH), None)
 
     def trained(
-        self, view: tuple[int, int], pictures: Sequence[np.ndarray], trainer: Trainer
+        self, view: tuple[int, int], images: Sequence[np.ndarray], trainer: Trainer
     ) -> dict[str, TrainedNetwork]:
-        """With the inputs that each network gets from `pictures`, for its INT8 ranges."""
+        """With the inputs that each network gets from `images`, for its INT8 ranges."""
         samplers = {name: RangeSampler(_RANGE_SAMPLES) for name in self.parts}
 
         def watched(name: str) -> Network:
@@ -96,9 +96,9 @@ class Networks:
 
             return run
 
-        finder = MaskFinder({name: watched(name) for name in self.parts}, view)
-        for picture in pictures[:_RANGE_SAMPLES]:
-            finder.find(picture, least_presence=0)
+        detector = MaskDetector({name: watched(name) for name in self.parts}, view)
+        for image in images[:_RANGE_SAMPLES]:
+            detector.find(image, least_presence=0)
         return {
             name: TrainedNetwork(part.cpu(), self._settings[name], samplers[name].samples(), relative_drift)
             for name, part in self.parts.items()
@@ -107,12 +107,12 @@ class Networks:
     def packed(
         self,
         view: tuple[int, int],
-        pictures: Sequence[np.ndarray],
+        images: Sequence[np.ndarray],
         record: TrainingRecord,
         trial: Callable[[Manifest], Trial],
         trainer: Trainer,
     ) -> TrainedPack:
-        networks = self.trained(view, pictures, trainer)
+        networks = self.trained(view, images, trainer)
         with FlopCounterMode(display=False) as counter, torch.no_grad():
             for network in networks.values():
                 network.module(torch.from_numpy(network.samples[0]))
@@ -121,7 +121,7 @@ class Networks:
             "masks",
             "colour-1",
             tuple(self._labels),
-            Contents(colour=True),
+            Modalities(colour=True),
             networks,
             record,
             trial,
@@ -132,9 +132,9 @@ class Networks:
 
 def cut_out(hand: Render, label: int) -> Sample:
     """Its mask leaves the arm out."""
-    size = hand.picture.shape[:2]
+    size = hand.image.shape[:2]
     near = surroundings(hand.landmarks, size) | surroundings(hand.landmarks[PALM], size, PALM_ROOM)
-    return Sample(hand.picture, (Hand(np.minimum(hand.picture[..., 3], near), label),))
+    return Sample(hand.image, (Hand(np.minimum(hand.image[..., 3], near), label),))
 
 
 def rendered(rigs: Sequence[Rig], count: int, meanings: Mapping[str, int], trainer: Trainer) -> list[Sample]:

@@ -1,4 +1,4 @@
-"""Batches for the locator and the cascade. A label that a hand lacks is NaN in its target."""
+"""Batches for the detector and the cascade. A label that a hand lacks is NaN in its target."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from signloop.edge.gestures.pictures import square
-from signloop.edge.pose.canonical import to_canonical
-from signloop.edge.pose.cascade import CROP_MARGIN, CROP_PX, MAP_CELLS, MASK_CELL_PX
-from signloop.edge.pose.regions import Region, hand_angle, turning
+from signloop.edge.perception.canonical import to_canonical
+from signloop.edge.perception.engines.cascade import CROP_MARGIN, CROP_PX, MAP_CELLS, MASK_CELL_PX
+from signloop.edge.perception.images import square
+from signloop.edge.perception.regions import Region, hand_angle, turning
 from signloop.kernels.boxes import overlaps
 from signloop.kernels.colour import standardise
 from signloop.training.gestures.augment import Rng, laid, moved_boxes, pasted, placing, relit, warped
@@ -29,26 +29,26 @@ _BACKDROP_PHOTOS = 500
 
 @dataclass(frozen=True)
 class Pool:
-    """Pictures of one origin, and the share of all hands that is drawn from them."""
+    """Images of one origin, and the share of all hands that is drawn from them."""
 
-    pictures: Sequence[Labelled]
+    images: Sequence[Labelled]
     share: float
 
 
 class Batches:
     def __init__(self, pools: Sequence[Pool], rng: Rng, people_share: float = 0.0) -> None:
-        own = [[(one, hand) for one in pool.pictures for hand in one.hands] for pool in pools]
+        own = [[(one, hand) for one in pool.images for hand in one.hands] for pool in pools]
         self._hands = [hands for hands in own if hands]
         self._shares = np.cumsum([pool.share for pool, hands in zip(pools, own, strict=True) if hands])
-        photos = [one for pool in pools for one in pool.pictures if not _is_cut_out(one)]
+        photos = [one for pool in pools for one in pool.images if not _is_cut_out(one)]
         behind = [_as_photo(photos[i]) for i in rng.permutation(len(photos))[:_BACKDROP_PHOTOS]]
         self.backdrops = Backdrops(behind, rng, people_share)
-        # What the locator takes for hands and is none. The cascade must learn to refuse these.
+        # What the detector takes for hands and is none. The cascade must learn to refuse these.
         self.false_finds: list[tuple[np.ndarray, Region]] = []
 
-    def for_locator(self, size: int, rng: Rng, processes: int) -> tuple[np.ndarray, np.ndarray]:
-        pictures, targets = zip(*(self.scene(rng)[:2] for _ in range(max(size // processes, 2))), strict=True)
-        return standardise(np.stack(pictures)), np.stack(targets)
+    def for_detector(self, size: int, rng: Rng, processes: int) -> tuple[np.ndarray, np.ndarray]:
+        images, targets = zip(*(self.scene(rng)[:2] for _ in range(max(size // processes, 2))), strict=True)
+        return standardise(np.stack(images)), np.stack(targets)
 
     def for_cascade(self, size: int, rng: Rng, processes: int) -> tuple[np.ndarray, np.ndarray]:
         draws = [
@@ -59,7 +59,7 @@ class Batches:
 
     def scene(self, rng: Rng) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A photo or some cut-outs on a backdrop; for each cell its share of hand and its weight; and the boxes."""
-        picture, boxes = self.backdrops.square(rng, SCENE_PX, 0.6), np.empty((0, 4))
+        image, boxes = self.backdrops.square(rng, SCENE_PX, 0.6), np.empty((0, 4))
         target = np.zeros((SCENE_PX // MASK_CELL_PX,) * 2 + (2,), np.float32)
         first = self._hand(rng)
         for one, hand in [first, *(more for more in (self._hand(rng), self._hand(rng)) if _is_cut_out(more[0]))]:
@@ -67,7 +67,7 @@ class Batches:
             wanted_px = np.exp(rng.uniform(*np.log(_HAND_PX)))
             if not _is_cut_out(one) and rng.random() < 0.6:
                 # About as the whole photo would be seen.
-                small, step = one.small_picture()
+                small, step = one.small_image()
                 whole_px = 1.5 * SCENE_PX * side / (step * max(small.shape[:2]))
                 wanted_px = np.clip(whole_px * np.exp(rng.normal(-0.15, 0.2)), *_HAND_PX)
             aim = rng.uniform(0.35 * wanted_px, SCENE_PX - 0.35 * wanted_px, 2)
@@ -76,13 +76,13 @@ class Batches:
             if any((overlaps(box, boxes, True) > 0.15).any() for box in moved):
                 continue
             layer = _warped(one, place, SCENE_PX, opaque=True)
-            picture, boxes = (laid if _is_cut_out(one) else pasted)(layer, picture, rng), np.vstack([boxes, moved])
+            image, boxes = (laid if _is_cut_out(one) else pasted)(layer, image, rng), np.vstack([boxes, moved])
             for each in one.hands:
                 mask = _true_mask(each, layer if _is_cut_out(one) else None, place, SCENE_PX)
                 cells = _shrunk(_silhouette(each, place) if mask is None else mask, len(target))
                 # A small hand covers few cells, and must count nearly as much as a large one.
                 target = np.maximum(target, np.dstack([cells, cells * 12 / np.sqrt(cells.sum() + 4)]))
-        return relit(picture, rng), target, boxes
+        return relit(image, rng), target, boxes
 
     def _hand(self, rng: Rng) -> tuple[Labelled, HandLabel]:
         hands = self._hands[int(self._shares.searchsorted(rng.uniform(0, self._shares[-1])))]
@@ -125,9 +125,7 @@ class Batches:
         region, way = _region(hand), turning(angle := rng.uniform(0, 2 * np.pi))[:, 1]
         linear = CROP_PX / region.side * turning(angle + rng.normal(0, 0.7) - region.angle_rad)
         aim = CROP_PX * (0.5 + rng.uniform(0.45, 0.7) * way)
-        return pasted(
-            warped(one.picture(), np.column_stack([linear, aim - linear @ region.middle]), CROP_PX), crop, rng
-        )
+        return pasted(warped(one.image(), np.column_stack([linear, aim - linear @ region.middle]), CROP_PX), crop, rng)
 
     def _no_hand(self, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
         wanted, kind = np.full(MASK.stop, np.nan, np.float32), rng.random()
@@ -137,10 +135,10 @@ class Batches:
             return self._crop(rng, zoom=rng.uniform(2.4, 4))[0], wanted
         wanted[MASK] = 0
         if kind < 0.7 and self.false_finds:
-            picture, region = self.false_finds[rng.integers(len(self.false_finds))]
+            image, region = self.false_finds[rng.integers(len(self.false_finds))]
             scale = CROP_PX / region.side * np.exp(rng.normal(0, 0.2))
             place = placing(rng, region.middle, CROP_PX * rng.normal(0.5, 0.05, 2), scale, 2)
-            return warped(picture, place, CROP_PX), wanted
+            return warped(image, place, CROP_PX), wanted
         return self.backdrops.square(rng, CROP_PX), wanted
 
 
@@ -149,8 +147,8 @@ def _is_cut_out(one: Labelled) -> bool:
 
 
 def _as_photo(one: Labelled) -> Photo:
-    picture, step = one.small_picture()
-    return Photo(picture, np.reshape([hand.box for hand in one.hands], (-1, 4)) / step, ())
+    image, step = one.small_image()
+    return Photo(image, np.reshape([hand.box for hand in one.hands], (-1, 4)) / step, ())
 
 
 def _region(hand: HandLabel) -> Region:
@@ -160,10 +158,10 @@ def _region(hand: HandLabel) -> Region:
 
 
 def _warped(one: Labelled, place: np.ndarray, size: int, opaque: bool) -> np.ndarray:
-    picture, step = one.small_picture()
-    if opaque and picture.shape[2] == 3:
-        picture = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)
-    return warped(picture, place * (step, step, 1), size)
+    image, step = one.small_image()
+    if opaque and image.shape[2] == 3:
+        image = cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)
+    return warped(image, place * (step, step, 1), size)
 
 
 def _moved(points: np.ndarray, place: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Scoring a pose pack on whole pictures. A hand that is not found is wrong at every threshold."""
+"""Scoring a pose pack on whole images. A hand that is not found is wrong at every threshold."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from signloop.edge.backends import choose_backend
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Pack
-from signloop.edge.pose.canonical import bone_length
-from signloop.edge.pose.landmarker import Hand, Landmarker, read_still
-from signloop.edge.pose.loading import load_landmarker
-from signloop.training.figures import picture_format
+from signloop.edge.perception.canonical import bone_length
+from signloop.edge.perception.landmarker import Hand, Landmarker, read_still
+from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.training.figures import image_format
 from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.sets import load_pose_set
 
@@ -25,12 +25,12 @@ _SAME_HAND = 0.5
 
 
 def evaluate_pose(pack: Pack, dataset: File, split: str, backend: str, plot: File | None = None) -> dict[str, Any]:
-    kind = None if plot is None else picture_format(plot)
-    pictures = [one for one in load_pose_set(dataset) if one.split == split and has_landmarks(one)]
-    if not pictures:
+    kind = None if plot is None else image_format(plot)
+    images = [one for one in load_pose_set(dataset) if one.split == split and has_landmarks(one)]
+    if not images:
         raise InputError(dataset, f"it has no landmarks in the split '{split}'", "Name another split.")
     backend = choose_backend(pack, backend)
-    report = scores(load_landmarker(pack, backend), pictures)
+    report = scores(load_landmarker(pack, backend), images)
     if plot is not None and kind is not None:
         from signloop.training.pose.plot import plot_curves
 
@@ -38,12 +38,12 @@ def evaluate_pose(pack: Pack, dataset: File, split: str, backend: str, plot: Fil
     return {"pack": pack.name, "backend": backend, "split": split, **report}
 
 
-def has_landmarks(picture: Labelled) -> bool:
-    return any(hand.landmarks is not None for hand in picture.hands)
+def has_landmarks(image: Labelled) -> bool:
+    return any(hand.landmarks is not None for hand in image.hands)
 
 
-def scores(landmarker: Landmarker, pictures: Sequence[Labelled]) -> dict[str, Any]:
-    pairs = [pair for one in pictures for pair in _paired(one.hands, read_still(landmarker, one.picture()))]
+def scores(landmarker: Landmarker, images: Sequence[Labelled]) -> dict[str, Any]:
+    pairs = [pair for one in images for pair in _paired(one.hands, read_still(landmarker, one.image()))]
     pixels = [_errors_px(label, hand) for label, hand in pairs]
     shares = [errors / _size(label) for errors, (label, _) in zip(pixels, pairs, strict=True)]
     solid = [_errors_mm(label.shape, hand) for label, hand in pairs if label.shape is not None]

@@ -7,27 +7,27 @@ import cv2
 import numpy as np
 
 from signloop.edge.formats.image_set import ImageEntry
-from signloop.edge.pose.landmarker import Hand, Landmarker, read_still
+from signloop.edge.perception.landmarker import Hand, Landmarker, read_still
 from signloop.edge.sources.image import read_colour
-from signloop.training.gestures.photos import by_picture
+from signloop.training.gestures.photos import by_image
 from signloop.training.pose.labels import HandLabel, Labelled
 
 _SURE, _SURE_OF_SIDE = 0.8, 0.3
-# A picture that is cut around its hand is first given a rim, since a palm detector expects one.
+# An image that is cut around its hand is first given a rim, since a palm detector expects one.
 _RIM = 0.3
 
 
 def model_labelled(entries: Iterable[ImageEntry], landmarker: Landmarker) -> Iterator[Labelled]:
-    """The pictures in which the model finds hands, and is sure of each."""
-    for path, rows in by_picture(entries).items():
-        picture = read_colour(path)
-        hands = _read(landmarker, picture, 0) or _read(landmarker, picture, round(_RIM * max(picture.shape)))
+    """The images in which the model finds hands, and is sure of each."""
+    for path, rows in by_image(entries).items():
+        image = read_colour(path)
+        hands = _read(landmarker, image, 0) or _read(landmarker, image, round(_RIM * max(image.shape)))
         if hands and all(hand.presence >= _SURE for hand in hands):
             yield Labelled(path, tuple(map(_label, hands)), rows[0].split)
 
 
-def _read(landmarker: Landmarker, picture: np.ndarray, rim_px: int) -> list[Hand]:
-    rimmed = cv2.copyMakeBorder(picture, rim_px, rim_px, rim_px, rim_px, cv2.BORDER_REPLICATE)
+def _read(landmarker: Landmarker, image: np.ndarray, rim_px: int) -> list[Hand]:
+    rimmed = cv2.copyMakeBorder(image, rim_px, rim_px, rim_px, rim_px, cv2.BORDER_REPLICATE)
     # One more look, placed by the landmarks, is a little more exact.
     hands = [landmarker.look(rimmed, landmarker.around(hand.landmarks)) for hand in read_still(landmarker, rimmed)]
     return [replace(hand, landmarks=hand.landmarks - rim_px) for hand in hands]

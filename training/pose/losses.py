@@ -1,11 +1,11 @@
-"""What the locator and the cascade are taught by. Each hand counts in the terms that it has labels for."""
+"""What the detector and the cascade are taught by. Each hand counts in the terms that it has labels for."""
 
 import torch
 from torch import nn
 from torch.nn import functional
 
-from signloop.edge.pose import cascade
-from signloop.edge.pose.cascade import GAIN, MAP_CELLS, PRESENCE, RIGHT, SAID
+from signloop.edge.perception.engines import cascade
+from signloop.edge.perception.engines.cascade import GAIN, MAP_CELLS, PRESENCE, RIGHT, SAID
 from signloop.training.pose.batches import CANONICAL, LANDMARKS, MASK, ROTATION
 from signloop.training.pose.networks import STAGES, Cascade
 
@@ -15,7 +15,7 @@ _SPREAD_CELLS, _PEAK = 0.8, 0.8
 _MASK_WEIGHT = 0.05 * 16
 
 
-def locator_loss(cells: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+def detector_loss(cells: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
     count, height, width, _ = cells.shape
     scores = cells.reshape(count, height, width, 2, 2).transpose(2, 3).reshape(target.shape[:3])
     share, weight = target.unbind(-1)
@@ -23,7 +23,7 @@ def locator_loss(cells: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
     return 20 * (missed * (1 + weight)).mean() + 0.01 * (scores + 9).clamp(max=0).square().mean()
 
 
-class Pupil(nn.Module):
+class TrainingModel(nn.Module):
     """The cascade with every stage's output, in one row for each crop."""
 
     def __init__(self, network: Cascade, lift_apart: bool = False) -> None:

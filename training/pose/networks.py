@@ -1,4 +1,4 @@
-"""The locator and the cascade. Pictures come with their channels last."""
+"""The detector and the cascade. Images come with their channels last."""
 
 from typing import NamedTuple
 
@@ -6,15 +6,15 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from signloop.edge.pose.cascade import GAIN
-from signloop.training.gestures.networks import Finder, Namer
+from signloop.edge.perception.engines.cascade import GAIN
+from signloop.training.gestures.networks import Classifier, Detector
 from signloop.training.layers import convolution
 
 STAGES = 5
 
 
-class Locator(Finder):
-    """The gesture finder's body, which gives a mask's scores here, as `unfolded` reads them."""
+class PoseDetector(Detector):
+    """The gesture detector's body, which gives a mask's scores here, as `unfolded` reads them."""
 
     def __init__(self, width: int) -> None:
         super().__init__(width)
@@ -56,9 +56,9 @@ class Cascade(nn.Module):
 
     def __init__(self, width: int, mask: int = 1) -> None:
         super().__init__()
-        # The layers are the gesture namer's, so that they can start from its weights.
-        namer, features = Namer(width), 16 * width
-        self.early, self.middle, self.coarse = namer.early, namer.late[:2], namer.late[2:4]
+        # The layers are the gesture classifier's, so that they can start from its weights.
+        classifier, features = Classifier(width), 16 * width
+        self.early, self.middle, self.coarse = classifier.early, classifier.late[:2], classifier.late[2:4]
         self.to_middle = convolution(14 * width, 12 * width, kernel=1)
         self.to_fine = convolution(12 * width, 10 * width, kernel=1)
         self.mask = nn.Conv2d(features, 2, 1) if mask else None

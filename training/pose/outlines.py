@@ -1,9 +1,9 @@
-"""Rough masks of a hand, drawn from its landmarks in a picture of `size` (height, width)."""
+"""Rough masks of a hand, drawn from its landmarks in an image of `size` (height, width)."""
 
 import cv2
 import numpy as np
 
-from signloop.edge.pose.regions import FINGERS, box_of
+from signloop.edge.perception.regions import FINGERS, box_of
 
 # Around a palm's landmarks, this much room holds the heel of the hand.
 PALM_ROOM = 0.55

@@ -1,4 +1,4 @@
-"""A pose pack's PCK curves as a picture."""
+"""A pose pack's PCK curves as an image."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""From labelled pictures to a trained pose pack."""
+"""From labelled images to a trained pose pack."""
 
 import math
 import os
@@ -9,13 +9,13 @@ from typing import Any
 
 import torch
 
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Contents
+from signloop.edge.core.clip import Modalities
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.formats.pack import STARTER_PACKS, Pack, TrainingRecord, load_pack
-from signloop.edge.pose.loading import check_pose_pack, load_landmarker
-from signloop.edge.pose.settings import LANDMARKER, PoseSettings
-from signloop.edge.running import PackLike, as_pack
+from signloop.edge.formats.settings.pose import LANDMARKER, PoseSettings
+from signloop.edge.perception.pose_loading import check_pose_pack, load_landmarker
+from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import built_rig
 from signloop.training.loop import check_limits, open_trainer
@@ -25,16 +25,16 @@ from signloop.training.pose.labelling import model_labelled
 from signloop.training.pose.labels import Labelled
 from signloop.training.pose.sets import NoLabels, load_pose_set
 from signloop.training.pose.task import POSE
-from signloop.training.pose.teaching import WIDTH, Lesson, Networks, rendered
+from signloop.training.pose.teaching import WIDTH, Networks, TrainingStage, rendered
 from signloop.training.task import shuffled
 from signloop.training.trained import TrainedNetwork, TrainedPack, training_record
 
 File = str | os.PathLike[str]
 _WIDTHS = (2, 64)
-# Of the locator and of the cascade.
+# Of the detector and of the cascade.
 _PRETRAINING_UPDATES, _UPDATES_PER_ROOT_HAND, _MOST_HANDS = (4000, 12_000), (30, 70), 2000
 _PRETRAINING_RENDERS, _RENDERS, _RENDER_SHARE = 16_000, 2000, 0.2
-_GATE_PICTURES, _TEST_PICTURES = 150, 1000
+_GATE_IMAGES, _TEST_IMAGES = 150, 1000
 
 
 def train_pose(
@@ -60,11 +60,11 @@ def train_pose(
     folders = [datasets] if isinstance(datasets, str | os.PathLike) else list(datasets)
     parent, width = _origin(start_from, fresh, width)
     rigs = [built_rig(), *([] if mesh is None else [load_rig(Path(mesh))])]
-    sets = [_pictures(folder, labeller) for folder in folders]
+    sets = [_images(folder, labeller) for folder in folders]
     taught, val, test = (
-        [one for pictures in sets for one in pictures if one.split == split] for split in ("train", "val", "test")
+        [one for images in sets for one in images if one.split == split] for split in ("train", "val", "test")
     )
-    pools = [[one for one in pictures if one.split == "train"] for pictures in sets]
+    pools = [[one for one in images if one.split == "train"] for images in sets]
     counts = [sum(len(one.hands) for one in pool) for pool in pools]
     for folder, count in zip(folders or ["datasets"], counts or [0], strict=True):
         if not count:
@@ -84,12 +84,12 @@ def train_pose(
         if parent is None:
             only_renders = [Pool(renders, 1), Pool(taught, 0)]
             locating, reading = (effort * count for count in _PRETRAINING_UPDATES)
-            networks.teach(Lesson("renders", only_renders, locating, reading, 3e-3), trainer)
+            networks.teach(TrainingStage("renders", only_renders, locating, reading, 3e-3), trainer)
         # Beyond that many hands, how long to train is the user's choice.
         length = effort * math.sqrt(min(sum(counts), _MOST_HANDS))
         locating, reading = (length * count for count in _UPDATES_PER_ROOT_HAND)
-        lesson = Lesson("photos", [*photos, Pool(renders, _RENDER_SHARE)], locating, reading, 1.5e-3)
-        trained = networks.trained(networks.teach(lesson, trainer))
+        training_stage = TrainingStage("photos", [*photos, Pool(renders, _RENDER_SHARE)], locating, reading, 1.5e-3)
+        trained = networks.trained(networks.teach(training_stage, trainer))
     record = training_record(folders[0], [""] * len(taught), terms, parent, seed)
     record = record.model_copy(update={"data": ", ".join(Path(os.path.abspath(one)).name for one in folders)})
     return pose_pack(trained, record, val or taught, test, trainer.rank == 0)
@@ -106,17 +106,17 @@ def pose_pack(
         "pose",
         "colour-1",
         ("hand",),
-        Contents(colour=True),
+        Modalities(colour=True),
         networks,
         record,
-        lambda manifest: POSE.trial(manifest, shuffled(gated), _GATE_PICTURES),
+        lambda manifest: POSE.trial(manifest, shuffled(gated), _GATE_IMAGES),
         is_first_process=is_first_process,
-        score=partial(_test_scores, shuffled(test)[:_TEST_PICTURES]) if test else None,
+        score=partial(_test_scores, shuffled(test)[:_TEST_IMAGES]) if test else None,
         pose=PoseSettings(method="cascade"),
     )
 
 
-def _pictures(folder: File, labeller: PackLike | None) -> list[Labelled]:
+def _images(folder: File, labeller: PackLike | None) -> list[Labelled]:
     try:
         return load_pose_set(folder)
     except NoLabels:
@@ -140,6 +140,6 @@ def _origin(start_from: PackLike | None, fresh: bool, width: int | None) -> tupl
     return parent, own
 
 
-def _test_scores(pictures: Sequence[Labelled], pack: Pack, backend: str) -> dict[str, Any]:
-    report = scores(load_landmarker(pack, backend), pictures)
+def _test_scores(images: Sequence[Labelled], pack: Pack, backend: str) -> dict[str, Any]:
+    report = scores(load_landmarker(pack, backend), images)
     return {key: report[key] for key in ("hands", "found", "pck", "auc_3d")}

@@ -11,8 +11,8 @@ import torch
 
 from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.formats.pack import STARTER_PACKS, TrainingRecord, load_pack
-from signloop.edge.pose.loading import load_landmarker
-from signloop.edge.running import PackLike, as_pack
+from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import built_rig
 from signloop.training.gestures.starter import TERMS, VAL_EVERY, without_paper
@@ -21,14 +21,14 @@ from signloop.training.pose.batches import Pool
 from signloop.training.pose.labelling import model_labelled
 from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.recipe import pose_pack
-from signloop.training.pose.teaching import WIDTH, Lesson, Networks, posed_hands, rendered
+from signloop.training.pose.teaching import WIDTH, Networks, TrainingStage, posed_hands, rendered
 from signloop.training.trained import TrainedPack
 
 # Each set's share of the hands while tuning.
 _SHARES = {"hagrid_crops": 0.16, "asl_letters": 0.11, "finger_counts": 0.04, "digits": 0.07}
 _RENDERS, _GATE_RENDERS = 16_000, 100
-# Whether the photos' hands are drawn, the locator's and the cascade's updates, the rate, and the share of people.
-_LESSONS = (
+# Whether the photos' hands are drawn, the detector's and the cascade's updates, the rate, and the share of people.
+_STAGES = (
     ("renders", 0, 500, 2000, 3e-3, 0.0),
     ("photos", 1, 2500, 6000, 2.5e-3, 0.0),
     ("correcting", 1, 0, 1200, 5e-4, 0.0),
@@ -62,10 +62,10 @@ def train_starter_pose(
         torch.manual_seed(seed)
         networks = Networks(WIDTH, load_pack(STARTER_PACKS / "gestures"))
         # With a share of 0 the photos are only backdrops.
-        for name, share, locating, reading, rate, people_share in _LESSONS:
+        for name, share, locating, reading, rate, people_share in _STAGES:
             pools = [Pool(renders, 0.62), *(Pool(sets[one], share * _SHARES[one]) for one in sets)]
-            lesson = Lesson(name, pools, effort * locating, effort * reading, rate, people_share)
-            batches = networks.teach(lesson, trainer)
+            training_stage = TrainingStage(name, pools, effort * locating, effort * reading, rate, people_share)
+            batches = networks.teach(training_stage, trainer)
         rng = np.random.default_rng([seed, 1])
         # So few photos would let one lost hand fail the gate.
         for hand in islice(posed_hands(rigs, rng), _GATE_RENDERS):
@@ -81,5 +81,5 @@ def train_starter_pose(
 
 
 def _cut_out(one: Labelled) -> Labelled:
-    found = without_paper(one.picture())
+    found = without_paper(one.image())
     return one if found is None else replace(one, origin=found[0])

@@ -9,13 +9,13 @@ from torch import nn
 
 from signloop.edge.formats.image_set import is_image_set, load_image_set
 from signloop.edge.formats.pack import Manifest, Pack
-from signloop.edge.pose.landmarker import read_still
-from signloop.edge.pose.loading import check_pose_pack, landmarker_of
-from signloop.edge.pose.settings import LANDMARKER, LOCATOR
-from signloop.training.gestures.photos import by_picture
+from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
+from signloop.edge.perception.landmarker import read_still
+from signloop.edge.perception.pose_loading import check_pose_pack, landmarker_of
+from signloop.training.gestures.photos import by_image
 from signloop.training.pose.evaluation import has_landmarks, scores
 from signloop.training.pose.labels import HandLabel, Labelled
-from signloop.training.pose.networks import Cascade, Locator
+from signloop.training.pose.networks import Cascade, PoseDetector
 from signloop.training.pose.sets import NoLabels, load_pose_set
 from signloop.training.pose.tflite_graph import TfliteGraph
 from signloop.training.task import Drift, Networks, Task, Trial
@@ -27,7 +27,7 @@ def pose_networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
     stored = pack.manifest.networks
     if pack.pose.method == "mediapipe":
         return {name: (TfliteGraph(pack.contents[one.weights.name]), relative_drift) for name, one in stored.items()}
-    kinds = {LOCATOR: Locator, LANDMARKER: Cascade}
+    kinds = {POSE_DETECTOR: PoseDetector, LANDMARKER: Cascade}
     return {name: (kind(**stored[name].settings), relative_drift) for name, kind in kinds.items()}
 
 
@@ -37,17 +37,17 @@ def _entries(manifest: Manifest, dataset: str | os.PathLike[str]) -> list[Labell
     except NoLabels:
         if not (os.path.isdir(dataset) and is_image_set(Path(dataset))):
             raise
-    return [Labelled(path, (), rows[0].split) for path, rows in by_picture(load_image_set(dataset)).items()]
+    return [Labelled(path, (), rows[0].split) for path, rows in by_image(load_image_set(dataset)).items()]
 
 
 def _trial(manifest: Manifest, entries: Sequence[Labelled], count: int) -> Trial:
-    """Where no picture has landmarks, those of the first networks that are tried stand in. They are PyTorch's."""
+    """Where no image has landmarks, those of the first networks that are tried stand in. They are PyTorch's."""
     chosen = ([one for one in entries if has_landmarks(one)] or list(entries))[:count]
 
     def share_misplaced(networks: Networks) -> float:
         landmarker = landmarker_of(manifest, networks)
         if not any(map(has_landmarks, chosen)):
-            found = [read_still(landmarker, one.picture()) for one in chosen]
+            found = [read_still(landmarker, one.image()) for one in chosen]
             labels = [tuple(HandLabel(hand.landmarks) for hand in hands) for hands in found]
             chosen[:] = [replace(one, hands=hands) for one, hands in zip(chosen, labels, strict=True)]
         return 1 - (scores(landmarker, chosen)["pck"] or 0)

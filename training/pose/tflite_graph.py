@@ -49,8 +49,8 @@ class TfliteGraph(nn.Module):
                     self.register_buffer(f"tensor{number}", torch.from_numpy(values.copy()))
             self._steps.append((name, operator.builtinOptions, inputs, output))
 
-    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
-        made = {self._input: pictures.permute(0, 3, 1, 2)}
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        made = {self._input: images.permute(0, 3, 1, 2)}
         for name, options, inputs, output in self._steps:
             values = [made[number] if number in made else getattr(self, f"tensor{number}", None) for number in inputs]
             result = self._run(name, options, values, inputs, self._shapes[output])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from signloop.edge.signs.features import FIRST_WORD, NOT_A_WORD, WORD_STATES, frame_input, with_context
-from signloop.edge.signs.model import SignModel
+from signloop.edge.recognisers.signs.features import FIRST_WORD, NOT_A_WORD, WORD_STATES, frame_input, with_context
+from signloop.edge.recognisers.signs.model import SignModel
 from signloop.kernels.alignment import force_align
 from signloop.training.signs.takes import Take
 

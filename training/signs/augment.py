@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from signloop.edge.signs.tracks import STEP_HZ, PoseLayout
+from signloop.edge.recognisers.signs.tracks import STEP_HZ, PoseLayout
 from signloop.kernels.body_frame import BY_HANDS, REST_BELOW_SPINE
 from signloop.training.signs.takes import UNKNOWN_WORD
 

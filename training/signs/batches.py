@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from signloop.edge.signs.features import (
+from signloop.edge.recognisers.signs.features import (
     FIRST_WORD,
     FUTURE_STEPS,
     NOT_A_WORD,
@@ -70,7 +70,7 @@ def word_batch(examples: Examples, rng: np.random.Generator, processes: int) -> 
 
 
 def _word_runs(example: Example, rng: np.random.Generator) -> list[tuple[int, int, int]]:
-    """Each word whole, as the paper's first or last 14/15, or cut as loosely as the cutter may."""
+    """Each word whole, as the paper's first or last 14/15, or cut as loosely as the segmenter may."""
     runs = []
     for word, (start, end) in zip(example.words.tolist(), example.bounds[:, [0, -1]].tolist(), strict=True):
         crop = _PAPER_CROP * (end - start)

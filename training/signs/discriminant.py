@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from signloop.edge.signs.features import WORD_ROWS, WORD_SLOTS, step_features, word_features
-from signloop.edge.signs.tracks import PoseLayout
+from signloop.edge.recognisers.signs.features import WORD_ROWS, WORD_SLOTS, step_features, word_features
+from signloop.edge.recognisers.signs.tracks import PoseLayout
 from signloop.training.signs import augment
 from signloop.training.signs.augment import Example
 from signloop.training.signs.networks import NetworkShape

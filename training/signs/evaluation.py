@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from signloop.edge.backends import choose_backend
-from signloop.edge.errors import InputError
-from signloop.edge.events import Event
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.events import Event
 from signloop.edge.formats.dataset import Dataset, Entry, load_dataset
 from signloop.edge.formats.pack import Pack
-from signloop.edge.lineup import check_source
-from signloop.edge.loop import Loop
-from signloop.edge.pacing import MonotonicClock
-from signloop.edge.perception import Perception
-from signloop.edge.running import PackLike, as_pack
-from signloop.edge.signs.loading import TextFile, adjusted, load_recogniser
-from signloop.edge.signs.settings import SignSettings
+from signloop.edge.formats.settings.signs import SignSettings
+from signloop.edge.perception.perception import Perception
+from signloop.edge.recognisers.signs.loading import TextFile, adjusted, load_recogniser
+from signloop.edge.runtime.lineup import check_source
+from signloop.edge.runtime.loop import Loop
+from signloop.edge.runtime.pacing import MonotonicClock
+from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.edge.sources import clip_stream, entry_streams, read_clip
 from signloop.training.signs.metrics import Outcome, report
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from signloop.edge.signs.features import WORD_STATES
-from signloop.edge.signs.tracks import PoseLayout
+from signloop.edge.recognisers.signs.features import WORD_STATES
+from signloop.edge.recognisers.signs.tracks import PoseLayout
 from signloop.training.signs import augment
 from signloop.training.signs.augment import Example
 from signloop.training.signs.takes import Take

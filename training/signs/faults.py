@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from signloop.edge.formats.clip import Clip
+from signloop.edge.core.clip import Clip
 
 _HAND_JOINTS = (("palm_left", "wrist_left"), ("palm_right", "wrist_right"))
 
@@ -25,7 +25,7 @@ def slow_and_lossy(clip: Clip, rng: np.random.Generator) -> Clip:
 
 
 def low_hands_hidden(clip: Clip, rng: np.random.Generator) -> Clip:
-    """The clip with resting hands below the picture: all of them, or the idle one while the other signs."""
+    """The clip with resting hands below the image: all of them, or the idle one while the other signs."""
     assert clip.hands is not None
     heights = clip.hands[..., 1].mean(axis=2)
     lowest, highest = np.fmax.reduce(heights, axis=None), np.fmin.reduce(heights, axis=None)

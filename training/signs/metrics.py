@@ -8,7 +8,7 @@ from typing import Any
 
 import jiwer
 
-from signloop.edge.events import Event
+from signloop.edge.core.events import Event
 from signloop.edge.formats.dataset import Entry
 from signloop.edge.formats.files import name_key
 
@@ -29,8 +29,8 @@ class Outcome:
     @property
     def best_guess(self) -> list[str]:
         """What would have been said if nothing were rejected."""
-        readings = [e if e["type"] == "sentence" else next(iter(e["alternatives"]), None) for e in self.events]
-        return [gloss for reading in readings if reading for gloss in reading["glosses"]]
+        hypotheses = [e if e["type"] == "sentence" else next(iter(e["alternatives"]), None) for e in self.events]
+        return [gloss for hypothesis in hypotheses if hypothesis for gloss in hypothesis["glosses"]]
 
     @property
     def is_right(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from signloop.edge.signs.features import (
+from signloop.edge.recognisers.signs.features import (
     FIRST_WORD,
     FUTURE_STEPS,
     PAST_STEPS,

@@ -1,4 +1,4 @@
-"""A picture of how one clip was read: palm speed, cuts and words."""
+"""An image of how one clip was read: palm speed, boundaries and words."""
 
 import os
 from pathlib import Path
@@ -6,20 +6,20 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from signloop.edge.formats.clip import Clip
+from signloop.edge.core.clip import Clip
+from signloop.edge.core.recogniser import Result
 from signloop.edge.formats.dataset import Entry
 from signloop.edge.formats.files import replacing
-from signloop.edge.recogniser import Result
-from signloop.edge.signs.recogniser import SignRecogniser
-from signloop.edge.signs.tracks import LAG_STEPS, STEP_HZ, TrackCleaner
+from signloop.edge.recognisers.signs.recogniser import SignRecogniser
+from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, TrackCleaner
 from signloop.kernels.transitions import speeds
-from signloop.training.figures import picture_format
+from signloop.training.figures import image_format
 
 
-def plot_clip(recogniser: SignRecogniser, entry: Entry, clip: Clip, picture: str | os.PathLike[str]) -> None:
-    kind = picture_format(picture)
-    cuts: list[float] = []
-    recogniser.on_cuts = cuts.extend
+def plot_clip(recogniser: SignRecogniser, entry: Entry, clip: Clip, image: str | os.PathLike[str]) -> None:
+    kind = image_format(image)
+    boundaries: list[float] = []
+    recogniser.on_boundaries = boundaries.extend
     results = recogniser.read(clip)
     layout = recogniser.model.layout
     palms = layout.palms(TrackCleaner(layout).push(clip))
@@ -29,7 +29,7 @@ def plot_clip(recogniser: SignRecogniser, entry: Entry, clip: Clip, picture: str
     axes, words = figure.subplots(2, 1, sharex=True, height_ratios=(4, 1))
     for side, name in enumerate(("left", "right")):
         axes.plot(t, speeds(palms[:, side].copy()) * STEP_HZ, label=f"{name} palm")
-    axes.vlines(cuts, 0, 1, transform=axes.get_xaxis_transform(), color="0.7", linewidth=0.7, label="cuts")
+    axes.vlines(boundaries, 0, 1, transform=axes.get_xaxis_transform(), color="0.7", linewidth=0.7, label="cuts")
     axes.set_ylabel("body lengths a second")
     axes.set_title(f"{entry.file}: {' '.join(entry.glosses)}", parse_math=False)
     axes.legend(loc="upper right")
@@ -40,7 +40,7 @@ def plot_clip(recogniser: SignRecogniser, entry: Entry, clip: Clip, picture: str
             words.text((start + end) / 2, row, text, ha="center", va="center", fontsize=8, parse_math=False)
     words.set_yticks(range(1 + bool(entry.spans)), ["read", "marked"][: 1 + bool(entry.spans)])
     words.set_xlabel("seconds")
-    with replacing(Path(picture)) as file:
+    with replacing(Path(image)) as file:
         figure.savefig(file, format=kind)
 
 

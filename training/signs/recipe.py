@@ -11,26 +11,26 @@ import torch
 from torch import nn
 
 from signloop.calibration.int8_ranges import range_samples
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.pack import Pack
-from signloop.edge.perception import Perception
-from signloop.edge.running import PackLike, as_pack
-from signloop.edge.signs.features import WINDOW_STEPS, WORD_SLOTS, feature_widths, frame_input, with_context
-from signloop.edge.signs.loading import TextFile, adjusted
-from signloop.edge.signs.model import FRAMES, SHAPES, SUMMARY, WORDS, grammar_of, mirrored_words
-from signloop.edge.signs.settings import HandShape
-from signloop.edge.signs.tracks import PoseLayout
+from signloop.edge.formats.settings.signs import HandShape
+from signloop.edge.perception.perception import Perception
+from signloop.edge.recognisers.signs.features import WINDOW_STEPS, WORD_SLOTS, feature_widths, frame_input, with_context
+from signloop.edge.recognisers.signs.loading import TextFile, adjusted
+from signloop.edge.recognisers.signs.model import FRAMES, SHAPES, SUMMARY, WORDS, grammar_of, mirrored_words
+from signloop.edge.recognisers.signs.tracks import PoseLayout
+from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.training.loop import check_limits, open_trainer
 from signloop.training.signs.batches import word_batch
+from signloop.training.signs.data import TrainingData, choose_layout, gather_data, vocabulary
 from signloop.training.signs.discriminant import Discriminant
 from signloop.training.signs.evaluation import score_entries
 from signloop.training.signs.examples import Examples
-from signloop.training.signs.lessons import teach
-from signloop.training.signs.material import Material, choose_layout, gather_material, vocabulary
 from signloop.training.signs.networks import FrameNetwork, NetworkShape, WordNetwork
 from signloop.training.signs.recordings import checksum, read_recordings
 from signloop.training.signs.shapes import ShapeDescriber, network_shape, teach_shapes
+from signloop.training.signs.stages import teach
 from signloop.training.signs.takes import load_takes
 from signloop.training.signs.task import recorded_trial
 from signloop.training.signs.transfer import copy_weights
@@ -89,9 +89,9 @@ def train_signs(
         trainer = trainer.resuming(checkpoints, run)
         typical_crops = None if describer is None else teach_shapes(describer, recordings, labels, trainer, effort)
         takes = load_takes(recordings, describer, layout, labels, mirrored_words(labels, settings.mirror_pairs), seed)
-        material = gather_material(opened, labels, settings, layout, takes)
-        settings = teach(networks, material, trainer, effort)
-    samples = _typical_inputs(material, np.random.default_rng(seed))
+        data = gather_data(opened, labels, settings, layout, takes)
+        settings = teach(networks, data, trainer, effort)
+    samples = _typical_inputs(data, np.random.default_rng(seed))
     trained = {name: TrainedNetwork(network.cpu(), asdict(shape), samples[name]) for name, network in networks.items()}
     if describer is not None and typical_crops is not None:
         crops = range_samples(typical_crops[:, None], 2 * _RANGE_SAMPLES)
@@ -128,14 +128,14 @@ def _shape(layout: PoseLayout, labels: Sequence[str], width: int | None, parent:
     return shape
 
 
-def _typical_inputs(material: Material, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def _typical_inputs(data: TrainingData, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Inputs of each exported network's shape, varied as in training so that new people stay in range."""
-    examples = Examples(material.takes, material.layout, len(material.labels), invents=True)
+    examples = Examples(data.takes, data.layout, len(data.labels), invents=True)
     windows = []
     for _ in range(4 * _RANGE_SAMPLES):
         poses = with_context(examples.draw(rng).poses)
         first = int(rng.integers(max(len(poses) - WINDOW_STEPS, 0) + 1))
-        windows.append(frame_input(material.layout, poses.take(range(first, first + WINDOW_STEPS), 0, mode="clip")))
+        windows.append(frame_input(data.layout, poses.take(range(first, first + WINDOW_STEPS), 0, mode="clip")))
     runs = np.concatenate([word_batch(examples, rng, 1)[0] for _ in range(4)])
     return {
         FRAMES: range_samples(np.stack(windows), _RANGE_SAMPLES),

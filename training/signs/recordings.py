@@ -8,11 +8,11 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import JOINT_NAMES, Clip, Contents
+from signloop.edge.core.clip import JOINT_NAMES, Clip, Modalities
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Entry
-from signloop.edge.perception import Perception
-from signloop.edge.signs.crops import can_crop, raised_crops
+from signloop.edge.perception.perception import Perception
+from signloop.edge.recognisers.signs.crops import can_crop, raised_crops
 from signloop.edge.sources import read_clip
 
 MAX_CLIP_S = 600.0
@@ -31,7 +31,7 @@ class Recording:
 
 def read_recordings(
     entries: Sequence[Entry], perception: Perception, console: Console
-) -> tuple[list[Recording], Contents]:
+) -> tuple[list[Recording], Modalities]:
     """Those outside the test split, and the joints and landmarks on which all clips must agree."""
     recordings, common = [], None
     for entry in track(entries, f"{'reading':<22}", console=console):
@@ -62,7 +62,7 @@ def checksum(recordings: Sequence[Recording]) -> int:
     return total
 
 
-def _usable(clip: Clip, entry: Entry) -> Contents:
+def _usable(clip: Clip, entry: Entry) -> Modalities:
     held = replace(clip.contents, depth=False)
     names = tuple(name for name in JOINT_NAMES if name in held.joint_names)
     if any(name.startswith(("palm", "wrist")) for name in names):
@@ -74,4 +74,4 @@ def _usable(clip: Clip, entry: Entry) -> Contents:
         in_pixels = held.joint_dims == 2 and (np.abs(clip.joints) > _LARGEST_IMAGE_HEIGHTS).any()
         if not in_pixels:
             return replace(held, joint_names=names)
-    return Contents(hand_dims=held.hand_dims)
+    return Modalities(hand_dims=held.hand_dims)

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from signloop.edge.handshape.crops import crop_input
-from signloop.edge.signs.crops import CROP_JOINTS
+from signloop.edge.recognisers.handshape.crops import crop_input
+from signloop.edge.recognisers.signs.crops import CROP_JOINTS
 from signloop.training.handshape.augment import varied
 from signloop.training.handshape.key_shapes import key_frames, shape_classes
 from signloop.training.handshape.network import FEATURES, ShapeNetwork, ShapeNetworkShape

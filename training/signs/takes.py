@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from signloop.edge.errors import InputError
-from signloop.edge.formats.clip import Clip
+from signloop.edge.core.clip import Clip
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Entry
-from signloop.edge.signs.features import WORD_STATES
-from signloop.edge.signs.settings import MAX_WORD_S
-from signloop.edge.signs.tracks import LAG_STEPS, STEP_HZ, PoseLayout, RestDetector, TrackCleaner
+from signloop.edge.formats.settings.signs import MAX_WORD_S
+from signloop.edge.recognisers.signs.features import WORD_STATES
+from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, PoseLayout, RestDetector, TrackCleaner
 from signloop.kernels.activity import RAISED
 from signloop.kernels.body_frame import REST_BELOW_SPINE
 from signloop.training.signs import faults

@@ -7,16 +7,16 @@ from itertools import islice
 
 from torch import nn
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Manifest, Pack
-from signloop.edge.perception import Perception
-from signloop.edge.signs.crops import can_crop, describe, raised_crops
-from signloop.edge.signs.features import feature_widths
-from signloop.edge.signs.model import FRAMES, SHAPES, SUMMARY, WORDS, SignModel
-from signloop.edge.signs.recogniser import SignRecogniser
-from signloop.edge.signs.tracks import PoseLayout
+from signloop.edge.perception.perception import Perception
+from signloop.edge.recognisers.signs.crops import can_crop, describe, raised_crops
+from signloop.edge.recognisers.signs.features import feature_widths
+from signloop.edge.recognisers.signs.model import FRAMES, SHAPES, SUMMARY, WORDS, SignModel
+from signloop.edge.recognisers.signs.recogniser import SignRecogniser
+from signloop.edge.recognisers.signs.tracks import PoseLayout
 from signloop.edge.sources import read_clip
 from signloop.training.handshape.network import ShapeNetworkShape
 from signloop.training.signs.discriminant import Discriminant

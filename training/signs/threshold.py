@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from signloop.edge.formats.clip import Clip
-from signloop.edge.signs.model import SignModel
-from signloop.edge.signs.recogniser import SignRecogniser
+from signloop.edge.core.clip import Clip
+from signloop.edge.recognisers.signs.model import SignModel
+from signloop.edge.recognisers.signs.recogniser import SignRecogniser
 from signloop.training.signs import faults
 from signloop.training.signs.metrics import word_errors
 from signloop.training.signs.takes import Take

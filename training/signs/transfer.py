@@ -6,11 +6,11 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Pack
-from signloop.edge.signs.features import FIRST_WORD, WORD_STATES, feature_widths
-from signloop.edge.signs.model import FRAMES, SHAPES
-from signloop.edge.signs.tracks import PoseLayout
+from signloop.edge.recognisers.signs.features import FIRST_WORD, WORD_STATES, feature_widths
+from signloop.edge.recognisers.signs.model import FRAMES, SHAPES
+from signloop.edge.recognisers.signs.tracks import PoseLayout
 
 
 def copy_weights(pack: Pack, name: str, network: nn.Module, labels: Sequence[str], layout: PoseLayout) -> None:

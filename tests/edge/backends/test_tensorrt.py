@@ -93,7 +93,7 @@ def test_nvidia_s_builder_builds_every_network_of_a_starter_pack(nvidia, with_ev
 
 def test_nvidia_s_builder_builds_the_hand_shape_network_and_refuses_junk(nvidia, reduce_onnx, tmp_path):
     torch = pytest.importorskip("torch")
-    from signloop.edge.handshape.crops import CROP_PX
+    from signloop.edge.recognisers.handshape.crops import CROP_PX
     from signloop.export.onnx import to_onnx
     from signloop.training.handshape.network import ShapeNetwork, ShapeNetworkShape
 

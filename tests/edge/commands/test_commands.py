@@ -1,4 +1,4 @@
-"""From pictures to commands, through the loop."""
+"""From images to commands, through the loop."""
 
 import itertools
 import threading
@@ -11,10 +11,10 @@ from helpers import of_type, signed
 from profiles import profile_of
 
 from signloop.edge import InputError, run
-from signloop.edge.commands.slowness import Slowness
-from signloop.edge.events import MAX_WAITING_EVENTS, Outbox
-from signloop.edge.pacing import MonotonicClock
-from signloop.edge.sources import Notice
+from signloop.edge.core.events import Status
+from signloop.edge.core.outbox import MAX_WAITING_EVENTS, Outbox
+from signloop.edge.core.slowness import Slowness
+from signloop.edge.runtime.pacing import MonotonicClock
 from signloop.simulation.hands.video import filmed
 
 RULES = '[commands]\narm = "ok"\nstop = ["stop", "palm"]\ngestures = {peace = "go"}\nsentences = {clap = "honk"}\n'
@@ -85,7 +85,7 @@ def test_a_camera_that_stops_ends_the_command_within_its_lease(rover, monkeypatc
             yield frame
             was_read.acquire(timeout=60)
         if fault == "fails":
-            yield Notice("camera_lost", "unplugged")
+            yield Status("camera_lost", "unplugged")
         else:
             is_silent.set()
         in_time.append(ended.wait(20))

@@ -8,12 +8,12 @@ import pytest
 from hands import showing
 from profiles import profile_of
 
-from signloop.edge import searching
+from signloop.edge.core.events import Status
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.loop import Monitors
-from signloop.edge.running import Choices, start
-from signloop.edge.sources import Notice
-from signloop.edge.switching import PackSwitch
+from signloop.edge.perception import search
+from signloop.edge.runtime.loop import Hooks
+from signloop.edge.runtime.running import RunOptions, start
+from signloop.edge.runtime.switching import PackSwitch
 from signloop.simulation.hands.video import filmed
 
 RULES = "[commands]\nhold_s = 0.1\ngestures = {peace = 'go'}\n"
@@ -21,7 +21,7 @@ RULES = "[commands]\nhold_s = 0.1\ngestures = {peace = 'go'}\n"
 
 @pytest.mark.parametrize("cause", ["the packs change", "the stream ends"])
 def test_the_end_does_not_wait_for_a_search(tmp_path, monkeypatch, cause):
-    film, switch, happened, reset = filmed([(showing("peace"), 8)]), PackSwitch(), [], searching.Search.reset
+    film, switch, happened, reset = filmed([(showing("peace"), 8)]), PackSwitch(), [], search.Search.reset
 
     def waiting_reset(search):
         if threading.current_thread() is threading.main_thread():
@@ -33,23 +33,23 @@ def test_the_end_does_not_wait_for_a_search(tmp_path, monkeypatch, cause):
         if cause == "the packs change":
             changing = caller.submit(switch.to, ["gestures"])
             while not changing.done():
-                yield Notice("awake", "the stream's time stands still")
+                yield Status("awake", "the stream's time stands still")
                 threading.Event().wait(0.05)
 
-    profile, monitors = open_profile(profile_of(tmp_path, RULES)), Monitors(switch=switch)
+    profile, hooks = open_profile(profile_of(tmp_path, RULES)), Hooks(switch=switch)
     with ThreadPoolExecutor(1) as caller:
         source = replace(film, frames=frames(caller))
-        events = start("gestures", source, profile, Choices(), threading.Event(), monitors=monitors)
-        monkeypatch.setattr(searching.Search, "reset", waiting_reset)
+        events = start("gestures", source, profile, RunOptions(), threading.Event(), hooks=hooks)
+        monkeypatch.setattr(search.Search, "reset", waiting_reset)
         # The loop's own clock must not end the command while the new packs load.
-        monkeypatch.setattr("signloop.edge.pacing.MonotonicClock.now", lambda _: 0.0)
+        monkeypatch.setattr("signloop.edge.runtime.pacing.MonotonicClock.now", lambda _: 0.0)
         for event in events:
             happened += [event["phase"]] if event["type"] == "command" else []
     assert happened[happened.index("wait") - 2 :][:3] == ["hold", "end", "wait"]
 
 
 def test_the_end_does_not_wait_for_a_stuck_camera_to_be_released(tmp_path, monkeypatch):
-    monkeypatch.setattr("signloop.edge.pacing.MonotonicClock.now", lambda _: 0.0)
+    monkeypatch.setattr("signloop.edge.runtime.pacing.MonotonicClock.now", lambda _: 0.0)
     film, ticked, in_time = filmed([(showing("peace"), 8)]), threading.Semaphore(0), []
     stop, ended = threading.Event(), threading.Event()
 
@@ -66,7 +66,7 @@ def test_the_end_does_not_wait_for_a_stuck_camera_to_be_released(tmp_path, monke
 
     camera = replace(film, frames=frames(), is_live=True, is_camera=True)
     profile = open_profile(profile_of(tmp_path, RULES))
-    for event in start("gestures", camera, profile, Choices(), stop, monitors=Monitors(on_tick=on_tick)):
+    for event in start("gestures", camera, profile, RunOptions(), stop, hooks=Hooks(on_tick=on_tick)):
         if event.get("phase") == "end" and stop.is_set():
             ended.set()
     assert in_time == [True]

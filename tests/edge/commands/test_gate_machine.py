@@ -7,7 +7,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from signloop.edge import Clip
 from signloop.edge.commands.gate import RELEASE_S, CommandGate, Shown
-from signloop.edge.sources import Frame
+from signloop.edge.core.frames import Frame
 from signloop.edge.sources.freshness import Freshness
 from signloop.firmware_config.profile import load_profile
 

@@ -8,7 +8,8 @@ from helpers import of_type, said, signed
 from profiles import profile_of
 
 from signloop.edge import run
-from signloop.edge.sources import Notice, clip_stream
+from signloop.edge.core.events import Status
+from signloop.edge.sources import clip_stream
 
 RULES = '[commands.sentences]\nswipe_left = "turn_left"'
 
@@ -20,7 +21,7 @@ def interrupted(clip, at_s, hole_s, is_lost=False):
     def frames():
         for frame in stream.frames:
             if is_lost and frame.index == cut:
-                yield from (Notice("camera_lost", "unplugged"), Notice("camera_back", "plugged in"))
+                yield from (Status("camera_lost", "unplugged"), Status("camera_back", "plugged in"))
             yield frame
 
     return replace(stream, frames=frames())

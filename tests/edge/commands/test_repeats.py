@@ -9,7 +9,7 @@ from helpers import of_type
 from profiles import profile_of
 
 from signloop.edge import Clip, run
-from signloop.edge.sources import Frame
+from signloop.edge.core.frames import Frame
 from signloop.edge.sources.freshness import Freshness
 from signloop.simulation.hands.video import filmed
 

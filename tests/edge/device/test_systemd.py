@@ -13,12 +13,12 @@ from helpers import ROOT, SIGNLOOP, said, signed
 from profiles import notify_socket, profile_of, states
 
 from signloop.edge import save_clip
-from signloop.edge.device.store import manifest_checksum
 from signloop.edge.device.systemd import supervised
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.loop import Monitors
-from signloop.edge.running import Choices, start
-from signloop.edge.signs.recogniser import SignRecogniser
+from signloop.edge.maintenance.store import manifest_checksum
+from signloop.edge.recognisers.signs.recogniser import SignRecogniser
+from signloop.edge.runtime.loop import Hooks
+from signloop.edge.runtime.running import RunOptions, start
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
 READY, FED, STOPPING = b"READY=1\nWATCHDOG=1", b"WATCHDOG=1", b"STOPPING=1"
@@ -61,7 +61,7 @@ def test_a_hung_tick_starves_the_watchdog_though_frames_still_come(motions, monk
 
     monkeypatch.setattr(SignRecogniser, "push", hang)
     with notify_socket(monkeypatch) as systemd, supervised() as watchdog:
-        events = start(motions, camera(), open_profile(None), Choices(realtime=True), stop, None, Monitors(watchdog))
+        events = start(motions, camera(), open_profile(None), RunOptions(realtime=True), stop, None, Hooks(watchdog))
         assert waiting(systemd) == []
         reader = threading.Thread(target=list, args=(events,), daemon=True)
         reader.start()

@@ -9,7 +9,7 @@ from signloop.edge import run
 from signloop.edge.device import thermal
 from signloop.edge.device.thermal import Thermometer, hottest_c
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.loop import Monitors
+from signloop.edge.runtime.loop import Hooks
 
 
 @pytest.fixture(autouse=True)
@@ -26,19 +26,19 @@ def test_the_hottest_zone_of_the_chip_counts(zones):
 
 
 def test_it_is_hot_from_one_limit_down_to_the_other(zones):
-    notices, seen = [], []
-    thermometer = Thermometer(open_profile("field").jetson, notices.append)
+    statuses, seen = [], []
+    thermometer = Thermometer(open_profile("field").jetson, statuses.append)
     for reading in (79_000, 80_000, 79_000, "", 81_000, 71_000, 70_000, 79_000):
         set_zones(zones, cpu_thermal=reading)
         thermometer.poll()
         seen.append(int(thermometer.is_hot))
     assert seen == [0, 1, 1, 1, 1, 1, 0, 0]
-    assert [notice.state for notice in notices] == ["hot", "cooled"]
+    assert [status.state for status in statuses] == ["hot", "cooled"]
 
 
 def test_a_hot_loop_sheds_and_halves_its_rate_and_still_reads(zones, recogniser):
-    notices = deque()
-    thermometer = Thermometer(open_profile(None).jetson, notices.append)
+    statuses = deque()
+    thermometer = Thermometer(open_profile(None).jetson, statuses.append)
 
     def hot_at_first(t):
         set_zones(zones, cpu_thermal=95_000 if t < 6 else 60_000)
@@ -46,7 +46,7 @@ def test_a_hot_loop_sheds_and_halves_its_rate_and_still_reads(zones, recogniser)
         return 0.001
 
     clip = signed("clap wave", "knock clap", rest_s=2).clip
-    events, ticks = play(recogniser, clip, hot_at_first, monitors=Monitors(thermometer=thermometer, notices=notices))
+    events, ticks = play(recogniser, clip, hot_at_first, hooks=Hooks(thermometer=thermometer, statuses=statuses))
     hot, cooled, heartbeat = of_type(events, "status")
     assert (hot["state"], cooled["state"], heartbeat["detail"][-5:]) == ("hot", "cooled", "60 °C")
     assert [sum(began <= t < began + 1 for _, t in ticks) for began in (1, 7)] == [15, 30]

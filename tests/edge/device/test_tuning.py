@@ -80,8 +80,8 @@ if os.getuid() == 0:
 with prioritised(7, print):
     print(os.sched_getparam(0).sched_priority)
 """
-    notice, priority = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
-    assert "7 was refused (Operation not permitted), so it runs at ordinary priority. It needs 'ulimit -r'" in notice
+    status, priority = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    assert "7 was refused (Operation not permitted), so it runs at ordinary priority. It needs 'ulimit -r'" in status
     assert priority == "0"
 
 

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 from helpers import signed
 
-from signloop.edge.choices import Choices
-from signloop.edge.kiosk import conversation, guidance
 from signloop.edge.kiosk.serving import open_kiosk
+from signloop.edge.kiosk.visitor import conversation, guidance
+from signloop.edge.runtime.options import RunOptions
 from signloop.firmware_config.profile import load_profile
 
 # Only a machine that is very busy, or a test that fails, waits this long.
@@ -37,12 +37,12 @@ class Lobby:
         self._held, self.stop, self._script = ExitStack(), threading.Event(), queue.Queue()
         self._still = self.rest
         address = f"127.0.0.1:{self.port}"
-        kiosk = open_kiosk(address, self._packs, self.profile, Choices(), self.folder, self.stop, self._feed)
+        kiosk = open_kiosk(address, self._packs, self.profile, RunOptions(), self.folder, self.stop, self._feed)
         self.kiosk = self._held.enter_context(kiosk)
-        self.desk, self.url, self.port = self.kiosk.desk, self.kiosk.url, int(self.kiosk.url.rpartition(":")[2])
+        self.state, self.url, self.port = self.kiosk.state, self.kiosk.url, int(self.kiosk.url.rpartition(":")[2])
         self._reader = threading.Thread(target=self.events.extend, args=(self.kiosk.start(self._frames()),))
         self._reader.start()
-        self.until(lambda: self.desk.health.frames)
+        self.until(lambda: self.state.health.frames)
 
     def close(self):
         self.stop.set()
@@ -147,9 +147,9 @@ def open_lobby(odd_pack, tmp_path_factory):
             patch.delenv("SIGNLOOP_TOKEN", raising=False)
             patch.setattr(guidance, "STEADY_S", 0.0)
             patch.setattr(conversation, "_WORDS_S", PATIENCE_S)
-            patch.setattr("signloop.edge.kiosk.shelf.LEAST_FREE_MB", 1)
+            patch.setattr("signloop.edge.kiosk.enrolment.take_store.LEAST_FREE_MB", 1)
             patch.setattr("signloop.edge.kiosk.children.NICENESS", 0)
-            patch.setattr("signloop.edge.kiosk.access.CHANGES_AT_ONCE", 1_000)
+            patch.setattr("signloop.edge.kiosk.http.access.CHANGES_AT_ONCE", 1_000)
             lobby.open()
             with closing(lobby):
                 yield lobby

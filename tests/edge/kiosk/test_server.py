@@ -10,13 +10,15 @@ from contextlib import ExitStack
 import pytest
 from helpers import of_type, said
 
-from signloop.edge.errors import InputError
-from signloop.edge.kiosk import access, connections, presence, recording, server, training
-from signloop.edge.kiosk.access import Rules
-from signloop.edge.kiosk.address import Address
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.events import Status
+from signloop.edge.kiosk.enrolment import recording, training
 from signloop.edge.kiosk.health import Health
-from signloop.edge.kiosk.streams import Message
-from signloop.edge.sources import Notice
+from signloop.edge.kiosk.http import access, connections, server
+from signloop.edge.kiosk.http.access import Rules
+from signloop.edge.kiosk.http.address import Address
+from signloop.edge.kiosk.http.sse import Message
+from signloop.edge.kiosk.visitor import presence
 from signloop.firmware_config.profile import load_profile
 
 TOKEN = "a-token-for-the-tests"
@@ -49,11 +51,11 @@ def is_cut_off(client):
 
 def test_nothing_is_drawn_until_a_page_asks(lobby):
     lobby.sign("wave")
-    assert lobby.desk.picture.drawn == 0
-    picture = lobby.ask("/picture.jpg")
-    assert (picture.content[:2], picture.headers["Cache-Control"]) == (b"\xff\xd8", "no-store")
+    assert lobby.state.image.drawn == 0
+    image = lobby.ask("/picture.jpg")
+    assert (image.content[:2], image.headers["Cache-Control"]) == (b"\xff\xd8", "no-store")
     lobby.sign("wave")
-    assert lobby.desk.picture.drawn == 1
+    assert lobby.state.image.drawn == 1
 
 
 def test_events_are_those_of_the_run(lobby):
@@ -78,7 +80,7 @@ def test_a_command_that_waited_has_less_time_or_is_not_sent():
 
 def test_health_follows_the_camera_the_load_and_the_frames(lobby, monkeypatch):
     def after(state):
-        lobby.desk.report(Notice(state, "caf\udce9.mkv: a cause"))
+        lobby.state.report(Status(state, "caf\udce9.mkv: a cause"))
         lobby.until(lambda: statuses(lobby)[-1:] == [state])
         return lobby.ask("/healthz").status, lobby.json("/healthz")["status"]
 
@@ -93,7 +95,7 @@ def test_health_follows_the_camera_the_load_and_the_frames(lobby, monkeypatch):
 
 def test_metrics_are_well_formed_and_hold_nothing_that_was_said(lobby):
     lobby.sign("swipe_left")
-    lobby.desk.health.on_stage('pack "x"\\\n', 0.003)
+    lobby.state.health.on_stage('pack "x"\\\n', 0.003)
     text = lobby.ask("/metrics").content.decode()
     sample = r'([a-z_]+(?:\{(?:[a-z]+="(?:[^"\\\n]|\\["\\n])*",?)+\})?) ([0-9.e+-]+)'
     lines = [line for line in text.splitlines() if not line.startswith("# ")]
@@ -190,13 +192,13 @@ def test_with_a_token_every_route_needs_it(open_lobby):
 
 
 def test_clients_are_limited_and_leave_the_pages_their_places(lobby):
-    lobby.until(lambda: not len(lobby.desk.listeners))
+    lobby.until(lambda: not len(lobby.state.listeners))
     with ExitStack() as held:
         for _ in range(3):
             held.enter_context(lobby.listening("/events"))
         assert lobby.ask("/events").status == 503
         assert "turns" in screen(lobby)
-    lobby.until(lambda: not len(lobby.desk.listeners))
+    lobby.until(lambda: not len(lobby.state.listeners))
 
 
 def test_connections_are_limited_in_number_and_in_silence(lobby, monkeypatch):
@@ -215,17 +217,17 @@ def test_connections_are_limited_in_number_and_in_silence(lobby, monkeypatch):
 
 
 def test_a_client_that_stalls_is_dropped_and_the_others_miss_nothing(lobby, monkeypatch):
-    lobby.until(lambda: not len(lobby.desk.listeners))
+    lobby.until(lambda: not len(lobby.state.listeners))
     with lobby.listening("/events") as events, socket.socket() as stalled:
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         stalled.connect(("127.0.0.1", lobby.port))
         stalled.sendall(b"GET /events HTTP/1.1\r\nHost: localhost\r\n\r\n")
-        lobby.until(lambda: len(lobby.desk.listeners) == 2)
+        lobby.until(lambda: len(lobby.state.listeners) == 2)
         monkeypatch.setattr(connections, "STALL_S", 0.1)
         for number in range(40):
-            lobby.desk.report(Notice("heartbeat", f"{number:>15000}"))
+            lobby.state.report(Status("heartbeat", f"{number:>15000}"))
             assert int(next(events)["detail"]) == number
-        lobby.until(lambda: len(lobby.desk.listeners) == 1)
+        lobby.until(lambda: len(lobby.state.listeners) == 1)
         assert is_cut_off(stalled)
 
 
@@ -236,7 +238,7 @@ def test_a_server_that_dies_is_started_again_while_the_loop_goes_on(lobby, monke
 
     lobby.ask("/reply", {"text": "still here"})
     since = len(lobby.events)
-    monkeypatch.setattr(lobby.desk, "show", die)
+    monkeypatch.setattr(lobby.state, "show", die)
     lobby.until(lambda: statuses(lobby, since) == ["server_lost", "server_back"])
     lobby.sign("swipe_left")
     lobby.until(lambda: [turn["text"] for turn in screen(lobby)["turns"]][-2:] == ["still here", "swipe_left"])
@@ -252,13 +254,13 @@ def test_a_server_that_hangs_starves_the_watchdog_and_one_that_keeps_dying_ends_
         lobby.stand()
         assert lobby.fed == fed
         monkeypatch.setattr(server, "_RETRY_S", 0.0)
-        monkeypatch.setattr(lobby.desk, "show", lambda: 1 / 0)
+        monkeypatch.setattr(lobby.state, "show", lambda: 1 / 0)
         assert lobby.stop.wait(90)
     assert lobby.events[-1]["type"] == "summary"
 
 
 def take(lobby, gloss, motion):
-    recorder = lobby.desk.teacher.recorder
+    recorder = lobby.state.enrolment.recorder
     assert lobby.ask("/operator/record", {"signs": [gloss], "takes": 1, "countdown_s": 0}).status == 204
     lobby.until(lambda: recorder.progress.cue == "Go.")
     assert screen(lobby)["recording"]["prompt"] == gloss
@@ -273,30 +275,30 @@ def test_a_full_disk_loses_only_the_take_in_progress(lobby, monkeypatch):
 
     before = take(lobby, "hello", "wave")["dataset"]
     assert lobby.ask("/operator/record", {"signs": ["bye"], "countdown_s": 0}).status == 204
-    lobby.until(lambda: lobby.desk.teacher.recorder.progress.cue == "Go.")
+    lobby.until(lambda: lobby.state.enrolment.recorder.progress.cue == "Go.")
     monkeypatch.setattr(os, "fsync", full)
     lobby.sign("clap")
-    lobby.until(lambda: lobby.desk.teacher.recorder.progress.has_failed)
+    lobby.until(lambda: lobby.state.enrolment.recorder.progress.has_failed)
     teaching = lobby.json("/operator/state")["teaching"]
     assert "No space left" in teaching["recording"]["remark"]
     assert teaching["dataset"] == before
     assert len(list((lobby.folder / "takes/clips").iterdir())) == before["count"]
     monkeypatch.undo()
     assert take(lobby, "bye", "clap")["dataset"]["count"] == before["count"] + 1
-    monkeypatch.setattr("signloop.edge.kiosk.shelf.LEAST_FREE_MB", 1e12)
+    monkeypatch.setattr("signloop.edge.kiosk.enrolment.take_store.LEAST_FREE_MB", 1e12)
     assert "MB are free" in lobby.json("/operator/record", {"signs": ["bye"]})["error"]
 
 
 def test_a_recording_that_was_left_alone_ends(lobby, monkeypatch):
     monkeypatch.setattr(recording, "ABANDONED_S", 0.1)
     lobby.ask("/operator/record", {"signs": ["hello"]})
-    lobby.until(lambda: "with no take" in lobby.desk.teacher.recorder.progress.remark)
+    lobby.until(lambda: "with no take" in lobby.state.enrolment.recorder.progress.remark)
 
 
 @pytest.mark.skipif(not training.can_train(), reason="needs the train extra")
 def test_the_real_command_takes_our_options_and_its_refusal_is_shown(lobby):
     take(lobby, "yes", "wave"), take(lobby, "no", "knock")
-    trainer = lobby.desk.teacher.trainer
+    trainer = lobby.state.enrolment.trainer
     assert lobby.ask("/operator/train", {}).status == 204
     assert "under way" in lobby.json("/operator/train", {})["error"]
     lobby.ask("/operator/stop-training", {})
@@ -313,20 +315,20 @@ def test_a_switch_outlasts_a_restart_unless_the_pack_is_damaged(open_lobby, moti
         return [pack["name"] for pack in lobby.json("/operator/state")["packs"]]
 
     with open_lobby() as lobby:
-        lobby.desk.teacher.packs.use(motions)
+        lobby.state.enrolment.packs.use(motions)
         lobby.close()
         lobby.open()
         lobby.sign("clap")
         lobby.until(lambda: said(lobby.events) == ["clap"])
         assert running() == ["taught"]
         lobby.close()
-        next(lobby.desk.teacher.packs.kept.glob("*.tflite")).write_bytes(b"damaged")
+        next(lobby.state.enrolment.packs.kept.glob("*.tflite")).write_bytes(b"damaged")
         lobby.open()
         assert running() == ["odd"]
         lobby.until(lambda: "checksum is wrong" in str(lobby.json("/healthz")["problems"]))
-        lobby.desk.teacher.packs.use(motions)
+        lobby.state.enrolment.packs.use(motions)
         assert lobby.ask("/operator/switch-back", {}).status == 204
-        assert (running(), lobby.desk.teacher.packs.remembered()) == (["odd"], None)
+        assert (running(), lobby.state.enrolment.packs.remembered()) == (["odd"], None)
 
 
 @pytest.mark.parametrize(

@@ -10,14 +10,15 @@ import pytest
 from helpers import ROOT, signed
 
 from signloop.edge import Clip, InputError
-from signloop.edge.formats.clip import JOINT_NAMES
-from signloop.edge.kiosk.conversation import UNSEEN_S, Conversation
-from signloop.edge.kiosk.guidance import Guide, advice_for
-from signloop.edge.kiosk.phrases import Phrases, load_phrases
-from signloop.edge.kiosk.presence import Presence, Tick
-from signloop.edge.kiosk.speech import Voice
-from signloop.edge.kiosk.wording import WORDING
-from signloop.edge.sources import Frame, clip_stream
+from signloop.edge.core.clip import JOINT_NAMES
+from signloop.edge.core.frames import Frame
+from signloop.edge.kiosk.visitor.conversation import UNSEEN_S, Conversation
+from signloop.edge.kiosk.visitor.guidance import Guide, advice_for
+from signloop.edge.kiosk.visitor.phrases import Phrases, load_phrases
+from signloop.edge.kiosk.visitor.presence import Presence, Tick
+from signloop.edge.kiosk.visitor.speech import Voice
+from signloop.edge.kiosk.visitor.wording import WORDING
+from signloop.edge.sources import clip_stream
 
 REST = signed("wave").clip.select(slice(1))
 NOBODY = replace(REST, joints=REST.joints * np.nan)

@@ -23,11 +23,13 @@ from pykinect_azure.k4a import _k4atypes
 
 from signloop.calibration.kinect import DEPTH_MODES, factory_rig
 from signloop.edge import InputError, run
+from signloop.edge.core.clip import JOINT_NAMES, Modalities
+from signloop.edge.core.events import Status
+from signloop.edge.core.frames import Frame
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.formats.clip import JOINT_NAMES, Contents
-from signloop.edge.loop import Loop
-from signloop.edge.pacing import MonotonicClock
-from signloop.edge.sources import Frame, Notice, SourceSettings, camera, open_source
+from signloop.edge.runtime.loop import Loop
+from signloop.edge.runtime.pacing import MonotonicClock
+from signloop.edge.sources import SourceSettings, camera, open_source
 
 JOINT = np.dtype([("position", "f4", 3), ("orientation", "f4", 4), ("confidence", "i4")])
 SDK_JOINTS = {
@@ -132,7 +134,7 @@ def test_only_the_newest_capture_is_read_and_the_index_shows_the_rest(kinect):
     assert [frame.t for frame in frames] == pytest.approx([0, 7 / 30, 8 / 30, 10 / 30], abs=1e-4)
 
 
-def test_colour_comes_when_asked_for_and_a_torn_picture_is_passed_over(kinect):
+def test_colour_comes_when_asked_for_and_a_torn_image_is_passed_over(kinect):
     stream = kinect.open("FJF", colour=True)
     frames = list(islice(stream.frames, 2))
     stream.close()
@@ -146,11 +148,11 @@ def test_colour_comes_when_asked_for_and_a_torn_picture_is_passed_over(kinect):
 def test_an_unplugged_kinect_is_retried_ever_more_slowly_and_time_goes_on(kinect, script):
     stream = kinect.open(script)
     kinect.set(absent_for=3)
-    before, *notices, after = islice(stream.frames, 7)
+    before, *statuses, after = islice(stream.frames, 7)
     stream.close()
-    assert [notice.state for notice in notices] == ["camera_lost"] * 4 + ["camera_back"]
-    assert [notice.detail.split()[-2] for notice in notices[:4]] == ["0.01", "0.02", "0.04", "0.04"]
-    assert "none is connected" in notices[1].detail
+    assert [status.state for status in statuses] == ["camera_lost"] * 4 + ["camera_back"]
+    assert [status.detail.split()[-2] for status in statuses[:4]] == ["0.01", "0.02", "0.04", "0.04"]
+    assert "none is connected" in statuses[1].detail
     assert (after.index, kinect["opened"]) == (1, 2)
     assert after.t - before.t >= 0.11
 
@@ -161,7 +163,7 @@ def test_a_kinect_that_falls_silent_is_opened_again(kinect, monkeypatch):
     stream = kinect.open()
     assert "gave no frame for 0.05 s" in next(stream.frames).detail
     kinect.set(allowed=9)
-    assert [type(item) for item in islice(stream.frames, 2)] == [Notice, Frame]
+    assert [type(item) for item in islice(stream.frames, 2)] == [Status, Frame]
     stream.close()
 
 
@@ -287,11 +289,11 @@ def test_a_kinect_that_is_absent_at_the_start_can_be_waited_for_and_then_gives_w
     kinect.add_body_tracking(people=1)
     kinect.set(absent_for=3)
     stream = kinect.open(wait=True, colour=True, depth_mode="wfov")
-    *notices, frame = islice(stream.frames, 4)
+    *statuses, frame = islice(stream.frames, 4)
     stream.close()
-    assert [notice.state for notice in notices] == ["camera_lost", "camera_lost", "camera_back"]
+    assert [status.state for status in statuses] == ["camera_lost", "camera_lost", "camera_back"]
     assert (frame.index, frame.t, frame.colour.ndim, stream.period_s) == (0, 0, 3, 1 / 15)
-    assert stream.contents == Contents(depth=True, colour=True)
+    assert stream.contents == Modalities(depth=True, colour=True)
     assert frame.clip.joints is None
 
 

@@ -26,9 +26,9 @@ def assert_plays_as_libk4a(path, mode, raw):
     k4a, calibration = libk4a.calibration_of(raw, mode)
     width, height = DEPTH_MODES[mode].size
     assert len(frames) == len(captures) > 0
-    for frame, (us, depth, picture) in zip(frames, captures, strict=True):
+    for frame, (us, depth, image) in zip(frames, captures, strict=True):
         assert frame.t == pytest.approx((us - captures[0][0]) / 1e6)
-        expected = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR)
+        expected = cv2.imdecode(np.frombuffer(image, np.uint8), cv2.IMREAD_COLOR)
         assert cv2.absdiff(frame.colour, expected).mean() < 1.5
         # Each of our pixels holds the raw reading that lies, by libk4a's own projection, on its ray.
         fx, fy, cx, cy = frame.clip.intrinsics
@@ -43,8 +43,8 @@ def assert_plays_as_libk4a(path, mode, raw):
 @pytest.mark.parametrize("mode", DEPTH_MODES)
 def test_a_recording_plays_as_in_libk4a(tmp_path, mode):
     times = (1_000, 34_333, 101_000)
-    pictures = [(us + 150, jpeg(60 * i)) for i, us in enumerate(times)]
-    path = write_recording(tmp_path / "take.mkv", depths(*times, mode=mode), pictures, mode)
+    images = [(us + 150, jpeg(60 * i)) for i, us in enumerate(times)]
+    path = write_recording(tmp_path / "take.mkv", depths(*times, mode=mode), images, mode)
     assert_plays_as_libk4a(path, mode, factory_json())
 
 
@@ -55,8 +55,8 @@ def test_a_real_recording_plays_as_in_libk4a():
 
 
 def test_colour_is_decoded_only_when_asked_for_and_never_costs_a_depth_frame(tmp_path):
-    pictures = [(32_000, jpeg(50)), (67_000, jpeg(100)), (100_000, b"torn"), (167_000, jpeg(200))]
-    path = write_recording(tmp_path / "take.mkv", depths(33_000, 66_000, 100_000, 133_000, 166_000), pictures)
+    images = [(32_000, jpeg(50)), (67_000, jpeg(100)), (100_000, b"torn"), (167_000, jpeg(200))]
+    path = write_recording(tmp_path / "take.mkv", depths(33_000, 66_000, 100_000, 133_000, 166_000), images)
     stream = next(open_source(path))
     assert (str(stream.contents), stream.rig, stream.period_s) == ("depth", None, pytest.approx(1 / 30))
     assert [frame.colour for frame in stream.frames] == [None] * 5

@@ -11,7 +11,7 @@ from helpers import ROOT, signloop
 
 from signloop.edge import InputError
 from signloop.edge.device import layout
-from signloop.edge.device.store_sources import packs_to_install
+from signloop.edge.maintenance.store_sources import packs_to_install
 from signloop.export import build_archive
 from signloop.export.archive import building
 from signloop.export.archive.listing import read_listing

@@ -17,7 +17,7 @@ import pytest
 from devices import compile_library, edition, editions, killed_at, kinect_libraries
 
 from signloop.edge.device.layout import cache_variables
-from signloop.edge.device.store import installed_packs
+from signloop.edge.maintenance.store import installed_packs
 from signloop.export.archive import installer, preflight
 from signloop.export.archive.building import write_archive
 from signloop.export.archive.listing import LISTING, Target, read_listing
@@ -122,7 +122,7 @@ def test_the_service_starts_last_after_a_self_test_as_its_user(archive, device, 
     assert installer.install(altered(archive, tmp_path), device) == 0
     order = [
         f"usermod --append --groups=video,render {device.user}",
-        f"{device.user} {device.state}/numba signloop.edge.device.self_test",
+        f"{device.user} {device.state}/numba signloop.edge.maintenance.self_test",
         "ldconfig",
         "udevadm control --reload",
         "systemctl enable signloop.service",

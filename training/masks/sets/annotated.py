@@ -1,4 +1,4 @@
-"""Pictures with their hands' outlines, as any of the label formats gives them."""
+"""Images with their hands' outlines, as any of the label formats gives them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco_masks
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.sources.image import decode_colour
 from signloop.training.coco_files import Rle, as_rle
 
@@ -47,13 +47,13 @@ class Annotated:
     split: str
     id: int | str
 
-    def picture(self) -> np.ndarray:
+    def image(self) -> np.ndarray:
         where = f"{self.file}, image '{self.name}'"
-        picture = decode_colour(self.content(), where)
-        if picture.shape[:2] != self.size:
-            cause = "it is {1}x{0}, and its labels are for {3}x{2}".format(*picture.shape[:2], *self.size)
+        image = decode_colour(self.content(), where)
+        if image.shape[:2] != self.size:
+            cause = "it is {1}x{0}, and its labels are for {3}x{2}".format(*image.shape[:2], *self.size)
             raise InputError(where, cause, "Use the images as they were labelled, neither resized nor turned.")
-        return picture
+        return image
 
 
 def checked_size(height: float | str, width: float | str, outlines: int, where: object) -> tuple[int, int]:

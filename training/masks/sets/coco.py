@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.training.coco_files import as_rle, coco_split, image_path
 from signloop.training.masks.sets.annotated import (
     Annotated,

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco_masks
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key
 from signloop.edge.sources.image import decode_colour
 from signloop.training.coco_files import as_rle, encoded, existing, read_labels
@@ -87,7 +87,7 @@ def _outline(shape: dict[str, Any], size: tuple[int, int], where: str) -> Outlin
 def _painted(kind: str, points: np.ndarray, shape: dict[str, Any], size: tuple[int, int], where: str) -> np.ndarray:
     mask = np.zeros(size, np.uint8)
     if kind == "mask":
-        # A picture of its own, whose top left corner is the first point.
+        # An image of its own, whose top left corner is the first point.
         patch = decode_colour(base64.b64decode(shape["mask"]), where).max(axis=2)
         place = np.column_stack([np.eye(2), np.floor(np.min(shape["points"], axis=0))])
         return cv2.warpAffine(patch, place, size[::-1], flags=cv2.INTER_NEAREST)

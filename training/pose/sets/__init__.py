@@ -5,7 +5,7 @@ import pickle
 from dataclasses import replace
 from pathlib import Path
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.training.pose.labels import Labelled
 from signloop.training.pose.sets.coco import read_coco
 from signloop.training.pose.sets.freihand import read_freihand
@@ -26,17 +26,17 @@ def load_pose_set(dataset: str | os.PathLike[str]) -> list[Labelled]:
     path = Path(dataset)
     for kind, read in _READERS.items():
         try:
-            pictures = list(read(path))
+            images = list(read(path))
         except InputError:
             raise
         except _DAMAGE as error:
             cause = f"its {kind} labels can't be read ({type(error).__name__}: {error})"
             raise InputError(path, cause, "Download or export them again.") from error
-        if pictures:
-            first_test = len(pictures) - len(pictures) // 5
+        if images:
+            first_test = len(images) - len(images) // 5
             return [
                 one if one.split else replace(one, split="train" if number < first_test else "test")
-                for number, one in enumerate(pictures)
+                for number, one in enumerate(images)
             ]
     cause = "it has no hand landmarks or masks" if path.exists() else "no such data set"
     raise NoLabels(path, cause, f"Give the top folder of {', '.join(_READERS)} keypoints, as docs/pose.md describes.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.training.coco_files import as_rle, coco_split, decoded, image_path, is_coco, label_files
 from signloop.training.pose.labels import HandLabel, Labelled, seen_shape
 from signloop.training.pose.sets.rhd import BASE_TO_TIP

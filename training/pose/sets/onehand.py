@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import read_text
 from signloop.training.coco_files import existing
 from signloop.training.pose.labels import HandLabel, Labelled, mask_file

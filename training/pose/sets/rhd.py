@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from signloop.edge.errors import InputError
+from signloop.edge.core.errors import InputError
 from signloop.training.coco_files import existing
 from signloop.training.pose.labels import HandLabel, Labelled, mask_file, seen_shape
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from signloop.edge.errors import InputError
-from signloop.edge.pose.regions import MIDDLE_KNUCKLE, WRIST
+from signloop.edge.core.errors import InputError
+from signloop.edge.perception.regions import MIDDLE_KNUCKLE, WRIST
 from signloop.training.pose.labels import HandLabel, Labelled, projected, seen_shape
 
 # It lists the palm's centre, then the fingers from the little one on, and the thumb last.

@@ -1,0 +1,1 @@
+"""The types, events and errors that every other folder shares."""

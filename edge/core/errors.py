@@ -1,0 +1,29 @@
+"""The one error that users are meant to see, and what ends a run when a part beside the loop dies or hangs."""
+
+
+class InputError(ValueError):
+    """Something the user gave can't be used. The message names the file, the cause and the remedy."""
+
+    def __init__(self, subject: object, cause: str, remedy: str) -> None:
+        super().__init__(subject, cause, remedy)
+
+    def __str__(self) -> str:
+        subject, cause, remedy = self.args
+        return f"{subject}: {cause.rstrip('.')}. {remedy}"
+
+
+class PackError(InputError):
+    """The packs of a run can't be loaded, or don't fit its source or profile. Other packs might."""
+
+
+class HangError(RuntimeError):
+    """A thread is stuck in a library's call. Only the end of the process frees what it holds."""
+
+
+def as_failure(error: BaseException) -> Exception:
+    """A library may call sys.exit, which would end only its thread, and leave the others waiting for it."""
+    if isinstance(error, Exception):
+        return error
+    failure = RuntimeError(f"a thread was ended by {error!r}")
+    failure.__cause__ = error
+    return failure

@@ -1,0 +1,1 @@
+"""What each kind of pack stores beside its networks."""

@@ -1,0 +1,38 @@
+"""What a signs pack stores beside its networks."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Segmenter = Literal["generous", "published"]
+# Hand shape from depth crops. A pack for which it is optional also runs on sources without depth.
+HandShape = Literal["required", "optional", "off"]
+MAX_UTTERANCE_S = 30.0
+MAX_WORD_S = 10.0
+Weight = Annotated[float, Field(ge=0, le=100)]
+MAX_GLOSSES = 1_000
+
+
+class SignSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    mirror_pairs: tuple[tuple[str, str], ...] = ()
+    sentences: tuple[tuple[str, ...], ...] = Field(min_length=1)
+    only_sentences: bool = False
+    cutter: Segmenter = "generous"
+    hand_shape: HandShape = "off"
+    longest_word_s: float = Field(ge=0.2, le=MAX_WORD_S)
+    min_confidence: float = Field(default=0.0, ge=0, le=1)
+    # The discriminant's usual probability for each label when it is right. Its confidence is measured
+    # against this, since words that differ only in direction share their probability.
+    usual_summary_prob: tuple[Annotated[float, Field(gt=0, le=1)], ...]
+    # A path's score adds these times: each step's frame log probability, each word's log
+    # probability by the classifier, the discriminant and the grammar, and each word. It loses the last two
+    # for each raised step outside a word (as a frame log probability) and each change of dominant hand.
+    frame_weight: Weight = 0.25
+    word_weight: Weight = 1.0
+    summary_weight: Weight = 1.0
+    grammar_weight: Weight = 2.5
+    word_bonus: float = Field(default=5.0, ge=-100, le=100)
+    raised_skip_cost: Weight = 3.0
+    hand_switch_cost: Weight = 8.0

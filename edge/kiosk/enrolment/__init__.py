@@ -1,0 +1,1 @@
+"""Teaching new signs from the operator page."""

@@ -1,0 +1,64 @@
+"""A taught pack in place of the signs pack that the run was given, also after a restart.
+
+FOLDER/in-use/KEY is a copy of it. KEY stands for the pack that it replaces, so a run that is given another pack, or an
+updated one, does not use it.
+"""
+
+import hashlib
+import shutil
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from signloop.edge.core.errors import InputError, PackError
+from signloop.edge.formats.files import sync_folder
+from signloop.edge.formats.pack import MANIFEST, Pack, load_pack, write_pack
+from signloop.edge.runtime.switching import PackSwitch
+
+TAUGHT = "taught"
+
+
+class PackChoice:
+    """With no signs pack among those `given`, the taught one runs beside them."""
+
+    def __init__(self, folder: Path, given: Sequence[Pack]) -> None:
+        self.given, self.switch = list(given), PackSwitch()
+        self.replaced = next((pack for pack in given if pack.manifest.kind == "signs"), None)
+        files = sorted(name for pack in ([self.replaced] if self.replaced else given) for name in pack.contents)
+        self.kept = folder / "in-use" / hashlib.sha256(" ".join(files).encode()).hexdigest()[:12]
+        self._one_change = threading.Lock()
+
+    @property
+    def taught(self) -> Pack | None:
+        """The one that runs now."""
+        return next((pack for pack in self.switch.packs if all(pack is not one for one in self.given)), None)
+
+    def remembered(self) -> list[Pack] | None:
+        """The packs that an earlier run was switched to."""
+        try:
+            return self._with(load_pack(self.kept)) if self.kept.is_dir() else None
+        except InputError as error:
+            raise PackError(*error.args) from error
+
+    def use(self, pack: Pack) -> None:
+        with self._one_change:
+            self.switch.to(self._with(pack))
+            try:
+                write_pack(self.kept, pack.manifest, pack.contents)
+            except (OSError, InputError) as error:
+                cause = f"the pack runs now, but could not be kept for the next start ({error})"
+                raise InputError(self.kept, cause, "Check the free space, and switch to it again.") from error
+
+    def go_back(self) -> None:
+        with self._one_change:
+            self.switch.to(self.given)
+            if (self.kept / MANIFEST).exists():
+                aside = self.kept.with_name(".discarded")
+                shutil.rmtree(aside, ignore_errors=True)
+                self.kept.rename(aside)
+                sync_folder(aside.parent)
+                shutil.rmtree(aside)
+
+    def _with(self, pack: Pack) -> list[Pack]:
+        return [*(one for one in self.given if one is not self.replaced), replace(pack, name=TAUGHT)]

@@ -1,0 +1,1 @@
+"""The web server, its access rules and its event streams."""

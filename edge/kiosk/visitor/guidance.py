@@ -1,0 +1,82 @@
+"""What a visitor should do to be read well. Each piece of advice is a name in `wording`."""
+
+import numpy as np
+
+from signloop.edge.core.clip import Clip
+from signloop.edge.kiosk.visitor.presence import Tick
+
+# Nearer, raised hands leave the image. Further, a Kinect's depth shows no fingers.
+_NEAREST_M, _FURTHEST_M = 0.8, 2.6
+_ELBOW_ROOM_M = 0.35
+# The tangents of an Azure Kinect's narrow view, for joints that come with no image.
+_USUAL_VIEW = (-0.63, 0.63)
+# A hand's longer side, in image heights.
+_SMALLEST_HAND, _LARGEST_HAND = 0.06, 0.6
+_TORSO = ("neck", "spine_mid", "head", "shoulder_left", "shoulder_right")
+STEADY_S = 0.5
+
+
+class Guide:
+    """Advice changes only once the new one has held for a moment, so that it does not flicker."""
+
+    def __init__(self) -> None:
+        self.advice = self._next = "starting"
+        self._next_since = 0.0
+
+    def consider(self, advice: str, now: float) -> None:
+        if advice != self._next:
+            self._next, self._next_since = advice, now
+        if now - self._next_since >= STEADY_S:
+            self.advice = advice
+
+
+def advice_for(tick: Tick) -> str:
+    clip = tick.frame.clip
+    return _for_hands(tick) if clip.joints is None else _for_body(clip, clip.joints[0])
+
+
+def _for_body(clip: Clip, joints: np.ndarray) -> str:
+    seen = {name: point for name, point in zip(clip.joint_names, joints, strict=True) if not np.isnan(point[0])}
+    if not seen:
+        return "welcome"
+    chest = next((seen[name] for name in _TORSO if name in seen), None)
+    if chest is not None and len(chest) == 3 and (advice := _for_place(clip, chest[0], chest[2])):
+        return advice
+    ends = {side: {f"palm_{side}", f"wrist_{side}"} & set(clip.joint_names) for side in ("left", "right")}
+    lost = [side for side, names in ends.items() if names and not names & seen.keys()]
+    if len(lost) == 2 or any(_is_raised(seen, side) for side in lost):
+        return "hands_out_of_view"
+    return "ready"
+
+
+def _for_place(clip: Clip, x_m: float, z_m: float) -> str | None:
+    if not _NEAREST_M <= z_m <= _FURTHEST_M:
+        return "step_back" if z_m < _NEAREST_M else "step_closer"
+    low, high = _USUAL_VIEW
+    if clip.depth is not None and clip.intrinsics is not None:
+        fx, _, cx, _ = clip.intrinsics
+        low, high = -cx / fx, (clip.depth.shape[2] - 1 - cx) / fx
+    # A signer's own right is at smaller x.
+    cut_right, cut_left = (x_m - _ELBOW_ROOM_M) / z_m < low, (x_m + _ELBOW_ROOM_M) / z_m > high
+    if cut_right and cut_left:
+        return "step_back"
+    return "move_left" if cut_right else "move_right" if cut_left else None
+
+
+def _is_raised(seen: dict[str, np.ndarray], side: str) -> bool:
+    """One hand may well rest out of view, but not if its elbow is nearer the neck's height than the waist's."""
+    elbow, neck, waist = (seen.get(name) for name in (f"elbow_{side}", "neck", "spine_mid"))
+    return elbow is not None and neck is not None and waist is not None and elbow[1] < (neck[1] + waist[1]) / 2
+
+
+def _for_hands(tick: Tick) -> str:
+    clip, colour = tick.frame.clip, tick.frame.colour
+    boxes = [np.reshape(hand["box"], (2, 2)) for result in tick.hands.values() for hand in result["hands"]]
+    if colour is None or not boxes:
+        return "ready" if clip.hands is not None and not np.isnan(clip.hands).all() else "show_hands"
+    height, width = colour.shape[:2]
+    size = max(np.ptp(box, axis=0).max() for box in boxes) / height
+    if not _SMALLEST_HAND <= size <= _LARGEST_HAND:
+        return "step_closer" if size < _SMALLEST_HAND else "step_back"
+    # Hands come and go through the lower edge.
+    return "hands_out_of_view" if any(box[0].min() <= 0 or box[1, 0] >= width - 1 for box in boxes) else "ready"

@@ -1,0 +1,75 @@
+"""A phrase table: from glosses to the text that people read."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+
+from signloop.edge.core.errors import InputError
+from signloop.edge.formats.files import name_key
+from signloop.edge.formats.table import read_table
+from signloop.edge.kiosk.visitor.wording import WORDING
+from signloop.edge.recognisers.signs.grammar import MAX_SENTENCE_WORDS, Sentence
+
+MAX_PHRASES, MAX_TEXT_CHARS = 20_000, 500
+
+
+@dataclass(frozen=True)
+class Phrases:
+    """`texts` go by their glosses' keys. `wording` translates the page's own words."""
+
+    texts: Mapping[Sentence, str] = field(default_factory=dict)
+    wording: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def _longest(self) -> int:
+        return max(map(len, self.texts), default=0)
+
+    def pieces(self, glosses: Sequence[str]) -> list[str]:
+        """From the start, the longest run that has a text. A gloss that has none stands for itself."""
+        keys, pieces, start = tuple(map(name_key, glosses)), [], 0
+        while start < len(keys):
+            ends = range(min(start + self._longest, len(keys)), start, -1)
+            end = next((end for end in ends if keys[start:end] in self.texts), start + 1)
+            pieces.append(self.texts.get(keys[start:end], glosses[start]))
+            start = end
+        return pieces
+
+    def text(self, glosses: Sequence[str]) -> str:
+        return " ".join(self.pieces(glosses))
+
+    def strangers(self, labels: Sequence[str]) -> list[str]:
+        """The table's glosses that are not among `labels`."""
+        return sorted({gloss for glosses in self.texts for gloss in glosses} - set(map(name_key, labels)))
+
+
+def load_phrases(path: Path) -> Phrases:
+    """A CSV file with the columns `glosses` and `text`. A row with no text is yet to be filled in."""
+    rows = read_table(path, ("glosses", "text"), ())
+    if len(rows) > MAX_PHRASES:
+        raise InputError(path, f"it has over {MAX_PHRASES:,} rows", "Keep those whose glosses the pack knows.")
+    texts: dict[Sentence, str] = {}
+    for line, row in rows:
+        where, keys, text = f"{path}, line {line}", tuple(map(name_key, row["glosses"].split())), row["text"]
+        if not text:
+            continue
+        if not 0 < len(keys) <= MAX_SENTENCE_WORDS:
+            raise InputError(where, f"it has {len(keys)} glosses", f"Give each text 1 to {MAX_SENTENCE_WORDS}.")
+        if len(text) > MAX_TEXT_CHARS:
+            raise InputError(where, f"its text has over {MAX_TEXT_CHARS} characters", "Shorten it.")
+        if (name := _wording_name(keys)) is not None and name not in WORDING:
+            (nearest,) = get_close_matches(name, WORDING, 1, 0)
+            raise InputError(where, f"the page has no words called [{name}]", f"The nearest are [{nearest}].")
+        if texts.setdefault(keys, text) != text:
+            raise InputError(where, f"'{row['glosses']}' has another text further up", "Keep one row for it.")
+    if not texts:
+        raise InputError(path, "no row has a text", "Fill in the column 'text', or leave the table out.")
+    wording = {name: texts.pop(keys) for keys in list(texts) if (name := _wording_name(keys)) is not None}
+    return Phrases(texts, wording)
+
+
+def _wording_name(keys: Sentence) -> str | None:
+    found = re.fullmatch(r"\[([^\[\]]+)\]", "_".join(keys))
+    return None if found is None else found[1]

@@ -1,0 +1,1 @@
+"""What an engineer runs on a device: checks, timings and the pack store."""

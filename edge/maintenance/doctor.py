@@ -1,0 +1,140 @@
+"""Checking everything that a run depends on, with a remedy for each fault."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from signloop.edge.backends import BACKENDS, choose_backend
+from signloop.edge.backends.parity import check_backends, installed_backends
+from signloop.edge.commands.commander import check_commands
+from signloop.edge.core.errors import InputError
+from signloop.edge.device.state import cache_folder
+from signloop.edge.formats.pack import MANIFEST, STARTER_PACKS, Pack, load_pack
+from signloop.edge.kiosk.http.address import read_token
+from signloop.edge.kiosk.visitor.phrases import load_phrases
+from signloop.edge.maintenance.doctor_camera import check_camera
+from signloop.edge.maintenance.doctor_findings import Finding
+from signloop.edge.maintenance.store import installed_names, newest_whole, stored_copies
+from signloop.edge.perception.body.tracker import tracker_backend
+from signloop.edge.perception.body.view import BODY
+from signloop.edge.perception.perception import pose_pack
+from signloop.edge.sinks.mqtt.broker import checked_broker, queue_folder
+from signloop.firmware_config.profile import Profile
+
+_UPDATE = "Install it again with `signloop packs update PACK`."
+
+
+def examine(named: Sequence[str], state: Path | None, profile: Profile, source: str | None) -> Iterator[Finding]:
+    """Checks the `named` packs; with none, those installed in `state`; with no `state` either, the starter packs."""
+    packs: list[Pack] = []
+    of_packs = list(_packs(named, state, packs))
+    # The starter packs are only samples: nobody has said that they must suit this camera and profile.
+    meant = [pack for pack in packs if pack.manifest.kind != BODY] if named or state is not None else []
+    yield from check_camera(source, profile.camera, meant)
+    yield from _folders(profile)
+    yield from _broker(profile)
+    yield from _kiosk(profile)
+    yield from of_packs
+    try:
+        check_commands(profile.commands, meant)
+        pose_pack(meant)
+    except InputError as error:
+        yield Finding.of("packs", error)
+    yield from _backends(packs, profile.backend)
+
+
+def _packs(named: Sequence[str], state: Path | None, packs: list[Pack]) -> Iterator[Finding]:
+    """Adds those that are whole to `packs`."""
+    if state is not None and not named:
+        yield from _installed(state, packs)
+    elif not named:
+        named = [str(path.parent) for path in sorted(STARTER_PACKS.glob(f"*/{MANIFEST}")) if path.parent.name != BODY]
+    for name in (*named, str(STARTER_PACKS / BODY)):
+        try:
+            packs.append(load_pack(name))
+            yield Finding("packs", "ok", f"{packs[-1].name} is whole")
+        except InputError as error:
+            yield Finding.of("packs", error)
+
+
+def _folders(profile: Profile) -> Iterator[Finding]:
+    numba, log = os.environ.get("NUMBA_CACHE_DIR"), profile.sinks.file
+    queue = queue_folder(profile.mqtt) if profile.mqtt.host else None
+    for folder in filter(None, (cache_folder(), Path(numba) if numba else None, log and log.parent, queue)):
+        nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
+        # The unit has systemd make the folder for logs when it starts.
+        if folder == Path("/var/log/signloop") and nearest != folder:
+            continue
+        if nearest.is_dir() and os.access(nearest, os.W_OK):
+            yield Finding("permissions", "ok", f"{folder} can be written")
+        else:
+            remedy = f"Make {folder} a folder that this user owns."
+            yield Finding("permissions", "fault", f"this user may not write to {folder}", remedy)
+
+
+def _broker(profile: Profile) -> Iterator[Finding]:
+    """It does not connect, since that would displace the service's own connection."""
+    if profile.mqtt.host:
+        try:
+            yield Finding("mqtt", "ok", f"the settings can be used, under {checked_broker(profile.mqtt).topic}")
+        except InputError as error:
+            yield Finding.of("mqtt", error)
+
+
+def _kiosk(profile: Profile) -> Iterator[Finding]:
+    """These are copied to a device by hand, and the service does not start without them."""
+    files: list[tuple[Path | None, Callable[[Path], object]]] = [
+        (profile.kiosk.token_file, read_token),
+        (profile.kiosk.phrases, load_phrases),
+    ]
+    for file, read in files:
+        if file is not None:
+            try:
+                read(file)
+                yield Finding("kiosk", "ok", f"{file} can be used")
+            except InputError as error:
+                yield Finding.of("kiosk", error)
+
+
+def _installed(state: Path, packs: list[Pack]) -> Iterator[Finding]:
+    """Adds to `packs` those that the service would use."""
+    if not installed_names(state):
+        yield Finding(
+            "packs", "fault", f"none is installed in {state}", "Install one with `signloop packs update PACK`."
+        )
+    for name in installed_names(state):
+        copies = stored_copies(state, name)
+        if (pack := newest_whole(copies)) is None:
+            yield Finding("packs", "fault", f"no copy of {name} is whole: {copies[0].fault}", _UPDATE)
+            continue
+        packs.append(pack)
+        if copies[0].pack is None:
+            yield Finding("packs", "fault", f"{name} runs on its last good copy: {copies[0].fault}", _UPDATE)
+        elif damaged := [copy for copy in copies if copy.pack is None]:
+            detail = f"{name} is whole, and its last good copy is not: {damaged[0].fault}"
+            yield Finding("packs", "warning", detail, "Check the disk. The next update replaces that copy.")
+        else:
+            yield Finding("packs", "ok", f"{name} is whole")
+
+
+def _asked_of(pack: Pack, wanted: str) -> str:
+    return tracker_backend(pack, wanted) if pack.manifest.kind == BODY else wanted
+
+
+def _backends(packs: Sequence[Pack], wanted: str) -> Iterator[Finding]:
+    """One that fails is a fault only if the profile names it, or if a pack is left with none."""
+    for name, reason in installed_backends().items():
+        if reason is not None and BACKENDS[name].absence():
+            yield Finding("backends", "skipped", f"{name}: {reason}", BACKENDS[name].remedy)
+        elif reason is not None:
+            yield Finding("backends", "warning", f"{name}: {reason}", BACKENDS[name].remedy)
+    for pack in packs:
+        parities, needed = check_backends(pack), None
+        try:
+            needed = None if wanted == "auto" and parities else choose_backend(pack, _asked_of(pack, wanted))
+        except InputError as error:
+            yield Finding.of("backends", error)
+        for parity in parities:
+            is_needed = parity.choice == needed or not any(other.ok for other in parities)
+            detail = f"{pack.name} on {parity.choice}: {parity.detail}"
+            yield Finding("backends", "ok" if parity.ok else "fault" if is_needed else "warning", detail, parity.remedy)

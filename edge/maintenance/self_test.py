@@ -1,0 +1,125 @@
+"""Trying packs before the service depends on them. This also compiles every kernel and builds every engine they need.
+
+It runs as a program of its own, with the service's user and caches, so a runtime that crashes or hangs only fails it.
+"""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Sequence
+from itertools import repeat
+from pathlib import Path
+
+import numpy as np
+
+from signloop.calibration.kinect import DEPTH_MODES
+from signloop.calibration.lens import Lens
+from signloop.edge.backends import backend_threads, choose_backend
+from signloop.edge.backends.parity import check_backends
+from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.errors import InputError
+from signloop.edge.device.layout import as_service
+from signloop.edge.device.tuning import open_profile
+from signloop.edge.formats.pack import Pack, load_pack
+from signloop.edge.maintenance.fitting import check_fit, is_webcam
+from signloop.edge.maintenance.store import installed_names, newest_whole, stored_copies
+from signloop.edge.recognisers.signs.tracks import LANDMARKS
+from signloop.edge.runtime.running import run
+from signloop.edge.sources.clips import clip_stream, with_colour
+from signloop.edge.sources.k4a import load_k4a
+from signloop.edge.sources.opencv import require_opencv
+from signloop.edge.sources.stream import Stream
+from signloop.firmware_config.profile import Profile
+
+LIMIT_S = 30 * 60
+_FRAMES = 3
+
+
+def self_test(state: Path, folders: Sequence[Path], profile: Path | None) -> None:
+    """Try the packs in `folders`, beside the installed ones of other names. Raises InputError if they fail."""
+    names = ", ".join(folder.name for folder in folders)
+    command = [sys.executable, "-I", "-m", __name__, str(state.absolute()), *(str(one.absolute()) for one in folders)]
+    if profile is not None:
+        command.append(f"--profile={profile.absolute()}")
+    try:
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=LIMIT_S, cwd=state, **as_service(state)
+        )
+    except subprocess.TimeoutExpired as error:
+        cause = f"the self-test did not end in {LIMIT_S // 60} minutes"
+        raise InputError(names, cause, "Nothing was changed. Run `signloop doctor`.") from error
+    if done.returncode:
+        said = done.stderr.strip().rpartition("\n")[2]
+        cause = said if done.returncode > 0 else f"it crashed with signal {-done.returncode}"
+        raise InputError(names, f"the self-test failed: {cause}", "Nothing was changed.")
+
+
+def try_packs(packs: Sequence[Pack], profile_file: Path | None) -> None:
+    """With a profile, on its back end and on frames like its camera's. Without one, on what each pack needs."""
+    profile = open_profile(profile_file)
+    with backend_threads(profile.threads):
+        for pack in packs:
+            choice = choose_backend(pack, profile.backend)
+            # `auto` chooses only among those that passed.
+            for parity in () if profile.backend == "auto" else check_backends(pack):
+                if parity.choice == choice and not parity.ok:
+                    raise InputError(f"{pack.name} on {choice}", parity.detail, parity.remedy)
+            needs = pack.manifest.inputs
+            source: Stream | Clip | None = _like_camera(profile) if profile_file else None
+            # A camera has no landmarks of its own.
+            feeding = [one for one in packs if one.manifest.kind == "pose" and source is not None and needs.hand_dims]
+            source = source or (
+                _with_colour(Clip(np.arange(_FRAMES) / 30), "blank frames") if needs.colour else _blank(needs)
+            )
+            list(run([*feeding, pack], source, backend=profile.backend, mirror=profile.camera.mirror))
+    check_fit(packs, profile, profile_file is not None)
+    if profile.kiosk.serve:
+        require_opencv()
+        from signloop.edge.kiosk.visitor.live_image import LiveImage
+
+        # Drawing has kernels of its own. Nothing is served.
+        LiveImage()
+
+
+def _like_camera(profile: Profile) -> Stream | None:
+    source, t = profile.camera.source, np.arange(_FRAMES) / 30
+    if source == "kinect":
+        require_opencv()
+        if profile.camera.kinect_library is not None:
+            load_k4a(profile.camera.kinect_library)
+        width, height = DEPTH_MODES[profile.camera.depth_mode].size
+        lens = Lens(width, height, 0.8 * width, 0.8 * width, width / 2, height / 2)
+        wall = lens.undistort_depth(np.full((height, width), 2000, np.uint16))
+        return _with_colour(Clip(t, depth=np.stack([wall] * _FRAMES), intrinsics=lens.intrinsics), source)
+    return _with_colour(Clip(t), f"camera {source}") if is_webcam(source) else None
+
+
+def _with_colour(clip: Clip, name: str) -> Stream:
+    return with_colour(clip_stream(name, [clip]), repeat(np.full((480, 640, 3), 128, np.uint8)))
+
+
+def _blank(needs: Modalities) -> Clip:
+    joints = np.full((_FRAMES, len(needs.joint_names), needs.joint_dims), np.nan) if needs.joint_dims else None
+    hands = np.full((_FRAMES, 2, LANDMARKS, needs.hand_dims), np.nan) if needs.hand_dims else None
+    depth, intrinsics = np.full((_FRAMES, 64, 64), 2000, np.uint16), np.array([50.0, 50, 32, 32])
+    t = np.arange(_FRAMES) / 30
+    return Clip(t, joints, needs.joint_names, hands, *((depth, intrinsics) if needs.depth else ()))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("state", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--profile", type=Path)
+    given = parser.parse_args()
+    try:
+        packs = [load_pack(folder) for folder in given.folders]
+        others = sorted(set(installed_names(given.state)) - {pack.name for pack in packs})
+        packs += filter(None, (newest_whole(stored_copies(given.state, name)) for name in others))
+        try_packs(packs, given.profile)
+    except InputError as error:
+        sys.exit(" ".join(str(error).split()))
+
+
+if __name__ == "__main__":
+    main()

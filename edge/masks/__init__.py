@@ -1,1 +1,0 @@
-"""Hand instance masks on the device."""

@@ -1,0 +1,1 @@
+"""Finding and tracking people and hands in frames."""

@@ -1,0 +1,140 @@
+"""Following one person's joints through depth frames."""
+
+import logging
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from signloop.edge.backends import Network, load_networks
+from signloop.edge.core.clip import JOINT_NAMES, Clip
+from signloop.edge.formats.pack import STARTER_PACKS, Pack, load_pack
+from signloop.edge.perception.body.sighting import DepthScene, Sighting
+from signloop.edge.perception.body.view import BODY
+from signloop.kernels.body_frame import FORGET_S
+
+# How often the room is searched for surfaces and people: with nobody to follow, and with someone.
+_SEARCH_S, _SURVEY_S = 0.15, 0.5
+_CANDIDATES = 3
+# Presence scores. Someone who is being followed may turn further away than someone new.
+_WORTH_A_SECOND_LOOK, _FOUND, _KEPT = 0.03, 0.5, 0.15
+# The best placed person is taken at once if they face the camera this well, this surely. Else the others are tried.
+_FACING, _SURE = 0.8, 0.9
+# Only someone who holds a hand out close to the camera turns further than this.
+_SIDE_ON, _CLOSE_UP_M = 0.6, 1.2
+_HIDDEN_S = 1.5
+_LARGEST_STEP_M, _FASTEST_M_S = 0.22, 0.5
+_SAME_PERSON_M, _STANDING_M = 0.45, 0.12
+# Another person takes over if placed this much better, once the first has rested this long.
+_BETTER_M, _IDLE_S = 0.4, 2.0
+_NOBODY = np.full((len(JOINT_NAMES), 3), np.nan, np.float32)
+
+
+@dataclass
+class _Lock:
+    last: Sighting
+    seen_at: float
+    # The joints are withheld until then, so that what follows never takes two people for one.
+    shown_from: float
+    raised_at: float = -math.inf
+    surveyed_chest: np.ndarray | None = None
+
+
+class BodyTracker:
+    """Locks on to the best placed person who faces the camera. A frame takes at most seven calls of the network."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock: _Lock | None = None
+        self._surveyed_at = -math.inf
+        self._surfaces: np.ndarray | None = None
+        self._places = np.empty((0, 3))
+
+    def track(self, clip: Clip) -> Clip:
+        """`clip`, which follows the last one in time, with tracked joints in place of any that it had."""
+        assert clip.depth is not None and clip.intrinsics is not None
+        intrinsics = np.asarray(clip.intrinsics, np.float64)
+        joints = [self._joints(depth, intrinsics, t) for depth, t in zip(clip.depth, clip.t.tolist(), strict=True)]
+        return replace(clip, joints=np.array(joints, np.float32), joint_names=JOINT_NAMES)
+
+    def _joints(self, depth_mm: np.ndarray, intrinsics: np.ndarray, t: float) -> np.ndarray:
+        if self._lock is not None and t - self._lock.seen_at > _HIDDEN_S:
+            self.reset()
+        surveys = t - self._surveyed_at >= (_SEARCH_S if self._lock is None else _SURVEY_S)
+        scene = DepthScene(self._network, depth_mm, intrinsics, None if surveys else self._surfaces)
+        self._surfaces = scene.surfaces
+        if self._lock is not None:
+            self._follow(self._lock, scene, t)
+        if surveys:
+            self._surveyed_at = t
+            self._survey(scene, t)
+        lock = self._lock
+        if lock is None or lock.seen_at != t or t < lock.shown_from:
+            return _NOBODY
+        return scene.visible_joints(lock.last)
+
+    def _follow(self, lock: _Lock, scene: DepthScene, t: float) -> None:
+        elapsed_s = t - lock.seen_at
+        seen = scene.look(lock.last.chest, lock.last, elapsed_s)
+        step_m = math.dist(seen.chest, lock.last.chest)
+        if seen.presence >= _KEPT and step_m <= _LARGEST_STEP_M + _FASTEST_M_S * min(elapsed_s, 0.3):
+            lock.last, lock.seen_at = seen, t
+            if seen.has_raised_hand:
+                lock.raised_at = t
+
+    def _survey(self, scene: DepthScene, t: float) -> None:
+        lock, before, places = self._lock, self._places, scene.likely_chests()
+        self._places = places
+        if lock is not None:
+            chest, earlier = lock.last.chest, lock.surveyed_chest
+            lock.surveyed_chest = chest
+            is_walking = earlier is not None and math.dist(chest, earlier) > 2 * _STANDING_M
+            # A swinging arm may pass for a raised one.
+            if t - lock.raised_at < _IDLE_S and not (is_walking and lock.last.facing < _FACING):
+                return
+            places = places[
+                (np.linalg.norm(places - chest, axis=1) > _SAME_PERSON_M)
+                & (np.linalg.norm(places[:, None] - before, axis=2) < _STANDING_M).any(axis=1)
+                & (is_walking | (_remoteness(places) < _remoteness(chest) - _BETTER_M))
+            ]
+        found = []
+        for place in places[_remoteness(places).argsort()[:_CANDIDATES]]:
+            seen = scene.look(place)
+            if seen.presence >= _WORTH_A_SECOND_LOOK:
+                seen = scene.look(seen.chest)
+            is_another = lock is None or math.dist(seen.chest, lock.last.chest) > _SAME_PERSON_M
+            is_passing = seen.facing < _SIDE_ON and seen.chest[2] > _CLOSE_UP_M
+            if seen.presence >= _FOUND and is_another and not is_passing:
+                found.append(seen)
+                if seen.facing >= _FACING and seen.presence >= _SURE:
+                    break
+        if found:
+            best = max(found, key=lambda seen: seen.presence * seen.facing)
+            self._lock = _Lock(best, t, t if lock is None else t + FORGET_S, surveyed_chest=best.chest)
+
+
+def _remoteness(chests: np.ndarray) -> np.ndarray:
+    """Whoever means to be read stands near the camera and before it."""
+    return chests[..., 2] + np.abs(chests[..., 0])
+
+
+def tracker_backend(pack: Pack, wanted: str) -> str:
+    """Users can't export this pack, so a variant that they chose for their own is asked of it only if it has that."""
+    name, _, variant = wanted.partition(":")
+    return wanted if variant in pack.manifest.networks[BODY].variants else name
+
+
+def load_tracker(backend: str = "auto") -> BodyTracker:
+    pack = load_pack(STARTER_PACKS / BODY)
+    if (own := tracker_backend(pack, backend)) != backend:
+        logging.getLogger("signloop").info("The body tracker has no models for %s, so it runs on %s.", backend, own)
+    network = load_networks(pack, own)[BODY]
+    # Looking at a box loads every kernel before the first tick needs one.
+    depth_mm = np.pad(np.full((40, 30), 1500, np.uint16), 20)
+    scene = DepthScene(network, depth_mm, np.array([100.0, 100, 35, 40]), None)
+    scene.likely_chests()
+    scene.visible_joints(scene.look(np.array([0, 0, 1.6])))
+    return BodyTracker(network)

@@ -1,0 +1,1 @@
+"""The methods that find hands in an image, one in each file."""

@@ -1,0 +1,85 @@
+"""From a gestures pack to its method's reader."""
+
+import io
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+
+from signloop.calibration.skin import Ellipse
+from signloop.edge.backends import Network, load_networks
+from signloop.edge.formats.dataset import NO_SIGN
+from signloop.edge.formats.pack import Manifest, Pack, misfit
+from signloop.edge.formats.settings.gestures import CLASSIFIER, DETECTOR
+from signloop.edge.perception.engines import learned, skin_cnn, ss_roi
+from signloop.edge.perception.pose_loading import SHAPES
+from signloop.edge.perception.reader import Reader
+from signloop.edge.recognisers.landmark_gestures import FEATURES, LandmarkClassifier
+from signloop.kernels.phog import VALUES
+
+
+def load_reader(pack: Pack, backend: str = "auto", skin: Ellipse | None = None) -> Reader:
+    check_gestures_pack(pack)
+    return reader_of(pack.manifest, load_networks(pack, backend), _svm(pack), skin)
+
+
+def reader_of(
+    manifest: Manifest, networks: Mapping[str, Network], svm: ss_roi.Svm | None = None, skin: Ellipse | None = None
+) -> Reader:
+    settings = manifest.gestures
+    assert settings is not None
+    if settings.method == "skin-cnn":
+        return skin_cnn.SkinReader(networks[CLASSIFIER], skin or settings.skin)
+    if settings.method == "ss-roi":
+        return ss_roi.SsRoiReader(networks[CLASSIFIER], svm)
+    return learned.LearnedReader(networks[DETECTOR], networks[CLASSIFIER], np.array(settings.prototypes, np.float32))
+
+
+def check_gestures_pack(pack: Pack) -> None:
+    settings, scores, (width, height), cell = pack.gestures, (1, len(pack.labels)), learned.VIEW, learned.CELL_PX
+    wanted = {
+        "learned": {
+            DETECTOR: ((1, height, width, 3), (1, height // cell, width // cell, 5)),
+            CLASSIFIER: ((1, learned.CROP_PX, learned.CROP_PX, 3), (1, 5 + learned.VECTOR_VALUES)),
+        },
+        "skin-cnn": {CLASSIFIER: ((1, skin_cnn.INPUT_PX, skin_cnn.INPUT_PX, 1), scores)},
+        "ss-roi": {CLASSIFIER: ((1, ss_roi.CROP_PX, ss_roi.CROP_PX, 1), scores)},
+        "landmarks": None if pack.manifest.pose is None else SHAPES[pack.pose.method],
+    }[settings.method]
+    prototypes = [learned.VECTOR_VALUES] * (len(pack.labels) - 1) * (settings.method == "learned")
+    if (
+        pack.manifest.shapes() != wanted
+        or (pack.manifest.features, pack.labels[-1], pack.manifest.inputs.colour) != ("colour-1", NO_SIGN, True)
+        or [len(prototype) for prototype in settings.prototypes] != prototypes
+    ):
+        raise misfit(pack)
+
+
+def load_classifier(pack: Pack) -> LandmarkClassifier:
+    check_gestures_pack(pack)
+    with _arrays(pack) as stored:
+        centres = stored["centres"].astype(np.float32).reshape(-1, FEATURES)
+        return LandmarkClassifier(
+            centres, stored["weights"].astype(np.float32).reshape(len(centres), len(pack.labels) - 1)
+        )
+
+
+def _svm(pack: Pack) -> ss_roi.Svm | None:
+    if pack.manifest.arrays is None:
+        return None
+    with _arrays(pack) as stored:
+        weights = stored["weights"].astype(np.float64).ravel()
+        support = stored["support"].astype(np.float32).reshape(len(weights), VALUES)
+        return ss_roi.Svm(support, weights, float(stored["bias"]), float(stored["gamma"]))
+
+
+@contextmanager
+def _arrays(pack: Pack) -> Iterator[Mapping[str, np.ndarray]]:
+    if pack.manifest.arrays is None:
+        raise misfit(pack)
+    try:
+        with np.load(io.BytesIO(pack.contents[pack.manifest.arrays.name]), allow_pickle=False) as stored:
+            yield stored
+    except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise misfit(pack) from error

@@ -1,0 +1,42 @@
+"""From a pack to its landmarker."""
+
+from collections.abc import Mapping
+
+from signloop.edge.backends import Network, load_networks
+from signloop.edge.formats.pack import Manifest, Pack, misfit
+from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
+from signloop.edge.perception.engines import cascade, mediapipe
+from signloop.edge.perception.landmarker import Landmarker
+
+_CELLS = cascade.VIEW_PX // (2 * cascade.MASK_CELL_PX)
+# Each network's input and output.
+SHAPES = {
+    "cascade": {
+        POSE_DETECTOR: ((1, cascade.VIEW_PX, cascade.VIEW_PX, 3), (1, _CELLS, _CELLS, 4)),
+        LANDMARKER: ((1, cascade.CROP_PX, cascade.CROP_PX, 3), (1, cascade.SAID + 21 * cascade.MAP_CELLS**2)),
+    },
+    "mediapipe": {
+        POSE_DETECTOR: (
+            (1, mediapipe.VIEW_PX, mediapipe.VIEW_PX, 3),
+            (1, len(mediapipe.ANCHORS), sum(mediapipe.PALM_VALUES)),
+        ),
+        LANDMARKER: ((1, mediapipe.CROP_PX, mediapipe.CROP_PX, 3), (1, sum(mediapipe.HAND_VALUES))),
+    },
+}
+
+
+def load_landmarker(pack: Pack, backend: str = "auto") -> Landmarker:
+    check_pose_pack(pack)
+    return landmarker_of(pack.manifest, load_networks(pack, backend))
+
+
+def landmarker_of(manifest: Manifest, networks: Mapping[str, Network]) -> Landmarker:
+    assert manifest.pose is not None
+    kind = cascade.CascadeLandmarker if manifest.pose.method == "cascade" else mediapipe.PalmLandmarker
+    return kind(networks[POSE_DETECTOR], networks[LANDMARKER])
+
+
+def check_pose_pack(pack: Pack) -> None:
+    manifest = pack.manifest
+    if manifest.shapes() != SHAPES[pack.pose.method] or manifest.features != "colour-1" or not manifest.inputs.colour:
+        raise misfit(pack)

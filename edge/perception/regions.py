@@ -1,0 +1,60 @@
+"""Turned squares of an image. Pixels count from the image's corner."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+WRIST, MIDDLE_KNUCKLE = 0, 9
+PALM = [0, 5, 9, 13, 17]
+FINGERS = [[0, *range(first, first + 4)] for first in range(1, 21, 4)]
+_SMALLEST_PX = 8.0
+
+
+@dataclass(frozen=True)
+class Region:
+    """Its top points `angle_rad` clockwise from the image's."""
+
+    middle: np.ndarray
+    side: float
+    angle_rad: float = 0.0
+
+    @classmethod
+    def around(cls, points: np.ndarray, angle_rad: float, margin: float, lift: float = 0.0) -> "Region":
+        """`margin` times as large as `points` need, and moved towards its top by `lift` of their height."""
+        turn = turning(angle_rad)
+        along = points @ turn
+        low, high = along.min(axis=0), along.max(axis=0)
+        middle = (low + high) / 2 - (0, lift * (high[1] - low[1]))
+        return cls(turn @ middle, max(margin * float((high - low).max()), _SMALLEST_PX), angle_rad)
+
+    def to_image(self, shares: np.ndarray) -> np.ndarray:
+        """From places (N, 2) that run from 0 to 1 across the region."""
+        return self.middle + self.side * (shares - 0.5) @ turning(self.angle_rad).T
+
+    def turned_back(self, points: np.ndarray) -> np.ndarray:
+        """Points (N, 3) along the region's axes, as along the image's."""
+        return np.column_stack([points[:, :2] @ turning(self.angle_rad).T, points[:, 2]])
+
+
+def turning(angle_rad: float) -> np.ndarray:
+    cos, sin = math.cos(angle_rad), math.sin(angle_rad)
+    return np.array([(cos, -sin), (sin, cos)])
+
+
+def angle_of(way: np.ndarray) -> float:
+    return math.atan2(way[0], -way[1])
+
+
+def hand_angle(landmarks: np.ndarray) -> float:
+    """From the wrist to the knuckles."""
+    return angle_of((landmarks[5] + 2 * landmarks[MIDDLE_KNUCKLE] + landmarks[13]) / 4 - landmarks[WRIST])
+
+
+def box_of(points: np.ndarray) -> np.ndarray:
+    return np.concatenate([np.nanmin(points, axis=0), np.nanmax(points, axis=0)])
+
+
+def size_of(points: np.ndarray) -> float:
+    """The longer side of their box."""
+    return max(float(np.ptp(points, axis=0).max()), 1.0)

@@ -1,1 +1,0 @@
-"""21 landmarks for each hand in colour, in the picture and in space."""

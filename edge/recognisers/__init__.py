@@ -1,0 +1,1 @@
+"""From what was perceived to words, gestures and hand shapes."""

@@ -1,0 +1,128 @@
+"""Naming the shapes of raised hands, frame by frame."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.recogniser import Result
+from signloop.edge.formats.pack import Pack
+from signloop.edge.recognisers.handshape.crops import CROP_PX, hand_crop
+from signloop.edge.recognisers.handshape.model import ShapeModel, load_shape_model
+from signloop.edge.recognisers.handshape.stills import cut_out_view, is_too_small_for_a_body
+from signloop.kernels.hand_crop import SIDE_MM, hand_centre
+
+_SIDES = ("right", "left")
+# A palm is raised above this level, in body lengths below spine-mid. One that is raised already may sink further.
+_RAISED_BELOW_SPINE, _SLACK = 0.3, 0.15
+_SMOOTHING_S = 0.1
+_LOST_AFTER_S = 0.2
+
+
+@dataclass(frozen=True)
+class _Hand:
+    probabilities: np.ndarray
+    box: list[int]
+    seen_at: float
+
+
+class ShapeRecogniser:
+    """Gives a `hands` result when a hand is raised, changes its shape or goes, or with `every_frame` always."""
+
+    needs = Modalities(depth=True)
+
+    def __init__(self, model: ShapeModel, every_frame: bool = False) -> None:
+        self._model, self._every_frame = model, every_frame
+        self._reset()
+
+    def _reset(self) -> None:
+        self._hands: dict[int, _Hand] = {}
+        self._told: dict[int, str] = {}
+        self._frames = 0
+        self._still: tuple[np.ndarray, float] | None = None
+
+    def push(self, frame: Clip) -> list[Result]:
+        assert frame.depth is not None and frame.intrinsics is not None
+        t, depth_mm = float(frame.t[0]), frame.depth[0]
+        # The tracker sometimes takes a cut-out hand and its background for a person.
+        is_cut_out = self._frames == 0 and is_too_small_for_a_body(depth_mm, frame.intrinsics[0])
+        for number, side in enumerate(_SIDES):
+            before = self._hands.get(number)
+            if before is not None and t - before.seen_at > _LOST_AFTER_S:
+                del self._hands[number]
+                before = None
+            palm = None if is_cut_out else _raised_palm(frame, side, was_raised=before is not None)
+            hand = None if palm is None else self._read(depth_mm, frame.intrinsics, palm, side == "left", t)
+            if hand is not None:
+                self._hands[number] = hand if before is None else _smoothed(before, hand)
+        self._frames += 1
+        # Only the stream's end tells whether this is a still image.
+        self._still = (depth_mm, frame.intrinsics[0]) if self._frames == 1 and not self._hands else None
+        hands = [self._described(number, hand, side=_SIDES[number]) for number, hand in self._hands.items()]
+        told, self._told = self._told, {hand["id"]: hand["label"] for hand in hands}
+        if told == self._told and not self._every_frame:
+            return []
+        return [{"type": "hands", "hands": sorted(hands, key=lambda hand: -hand["confidence"])}]
+
+    def finish(self, broken: bool = False) -> list[Result]:
+        still = None if broken else self._still
+        self._reset()
+        if still is None:
+            return []
+        depth_mm, camera_focal_px = still
+        view = cut_out_view(depth_mm, self._model.focal_px, camera_focal_px)
+        hand = None if view is None else self._read(depth_mm, *view, False, 0.0)
+        return [{"type": "hands", "hands": [] if hand is None else [self._described(0, hand)]}]
+
+    def shed(self, provisional_words: bool, second_choices: bool) -> None:
+        """None of this work is optional."""
+
+    def _read(
+        self, depth_mm: np.ndarray, intrinsics: np.ndarray, palm: np.ndarray, mirror: bool, t: float
+    ) -> _Hand | None:
+        crop = hand_crop(depth_mm, intrinsics, palm)
+        if not crop.any():
+            return None
+        probabilities = self._model.probabilities(crop[:, ::-1] if mirror else crop)
+        return _Hand(probabilities, _box(crop, depth_mm, np.asarray(intrinsics, np.float64), palm), t)
+
+    def _described(self, number: int, hand: _Hand, **more: str) -> Result:
+        best = int(hand.probabilities.argmax())
+        confidence = round(float(hand.probabilities[best]), 3)
+        return {"id": number, "box": hand.box, "confidence": confidence, "label": self._model.labels[best], **more}
+
+
+def load_shape_recogniser(pack: Pack, backend: str = "auto", every_frame: bool = False) -> ShapeRecogniser:
+    recogniser = ShapeRecogniser(load_shape_model(pack, backend), every_frame)
+    # Reading a square at arm's length loads every kernel before the first tick needs one.
+    depth_mm = np.pad(np.full((1, 20, 20), 1000, np.uint16), ((0, 0), (50, 50), (50, 50)))
+    palm = np.array([[[0, 0, 1]]], np.float32)
+    recogniser.push(Clip(np.zeros(1), palm, ("palm_right",), None, depth_mm, np.array([200.0, 200, 60, 60])))
+    recogniser.finish(broken=True)
+    return recogniser
+
+
+def _raised_palm(frame: Clip, side: str, was_raised: bool) -> np.ndarray | None:
+    """With no torso to compare it with, any tracked palm counts as raised."""
+    if frame.joints is None or frame.contents.joint_dims != 3:
+        return None
+    joints = dict(zip(frame.joint_names, frame.joints[0].astype(np.float64), strict=True))
+    palm, neck, spine = (joints.get(name, np.full(3, np.nan)) for name in (f"palm_{side}", "neck", "spine_mid"))
+    down = spine - neck
+    is_low = (palm - spine) @ down > (_RAISED_BELOW_SPINE + _SLACK * was_raised) * (down @ down)
+    return None if is_low or np.isnan(palm).any() else palm
+
+
+def _smoothed(before: _Hand, now: _Hand) -> _Hand:
+    kept = math.exp(min(before.seen_at - now.seen_at, 0) / _SMOOTHING_S)
+    return _Hand(kept * before.probabilities + (1 - kept) * now.probabilities, now.box, now.seen_at)
+
+
+def _box(crop: np.ndarray, depth_mm: np.ndarray, intrinsics: np.ndarray, palm: np.ndarray) -> list[int]:
+    """What the crop kept, in the image's pixels."""
+    u, v, z_mm = hand_centre(depth_mm, intrinsics, palm)
+    columns, rows = np.flatnonzero(crop.any(axis=0)), np.flatnonzero(crop.any(axis=1))
+    cells = np.array([[columns[0], rows[0]], [columns[-1] + 1, rows[-1] + 1]]) - CROP_PX / 2
+    corners = cells * SIDE_MM / CROP_PX * intrinsics[:2] / z_mm + (u + 0.5, v + 0.5)
+    return [round(value) for value in corners.clip(0, depth_mm.shape[::-1]).ravel()]

@@ -1,0 +1,1 @@
+"""The sign recogniser: clean the tracks, segment, classify runs of segments, search."""

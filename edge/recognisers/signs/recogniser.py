@@ -1,0 +1,267 @@
+"""An endless stream of frames in, words and sentences out."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.recogniser import BREAK_S, Result
+from signloop.edge.formats.signer import SignerCalibration
+from signloop.edge.recognisers.signs.decoder import MAX_STEPS, RUNS_PER_BOUNDARY, Decoder, Hypothesis
+from signloop.edge.recognisers.signs.features import PAST_STEPS
+from signloop.edge.recognisers.signs.model import SignModel
+from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, RestDetector, TrackCleaner
+from signloop.kernels.activity import RAISED
+from signloop.kernels.body_frame import BY_HANDS
+
+_REST_STEPS = round(0.4 * STEP_HZ)
+_BLIND_STEPS = round(0.35 * STEP_HZ)
+# Hands that rest out of view can't be seen to rest, so that takes this many times as long.
+_UNSEEN_REST_SLOWER = 5
+_LEAD_STEPS = round(0.2 * STEP_HZ)
+_TAIL_STEPS = round(0.1 * STEP_HZ)
+_PROVISIONAL_AFTER_STEPS = round(0.2 * STEP_HZ)
+# Hands that are raised for less than the first are fidgeting. For less than the second, it
+# takes a word to tell that they were signing.
+_FIDGET_STEPS = round(0.1 * STEP_HZ)
+_SURELY_SIGNED_STEPS = round(0.5 * STEP_HZ)
+_SPLIT_FROM_STEPS = MAX_STEPS * 2 // 3
+_HISTORY_STEPS = 256
+_WORTH_LISTING = 1e-3
+
+
+@dataclass
+class _Utterance:
+    """Steps are counted from the stream's first."""
+
+    first: int
+    fed: int
+    last_signing: int
+    raised: int = 0
+    stop: int | None = None
+    announced: int = 0
+    broken: bool = False
+    # True while it may only be hands that lay on a counter when their owner was first seen.
+    is_arrival: bool = False
+
+
+class SignRecogniser:
+    """Finds where utterances start and end, and has the decoder read each."""
+
+    _first_t: float | None
+    _last_t: float
+    _seen_t: float
+    _steps: int
+    _blind: int
+    _arrived: int
+    _rest_needed: float
+
+    def __init__(self, model: SignModel) -> None:
+        self.model = model
+        # For plots and measurements: gets each finished utterance's boundaries, in seconds.
+        self.on_boundaries: Callable[[np.ndarray], None] | None = None
+        self._decoder = Decoder(model)
+        self._provisional = True
+        self._signer: SignerCalibration | None = None
+        self._restart()
+
+    @property
+    def needs(self) -> Modalities:
+        return self.model.layout.inputs
+
+    def shed(self, provisional_words: bool, second_choices: bool) -> None:
+        """Leave out the optional work that is named."""
+        self._provisional = not provisional_words
+        self._decoder.runs_per_boundary = 1 if second_choices else RUNS_PER_BOUNDARY
+
+    def calibrate(self, signer: SignerCalibration) -> None:
+        """Expect this person from the next stream on."""
+        self._signer = signer
+        self._decoder.favour(signer.dominant_hand)
+        self._restart()
+
+    def read(self, clip: Clip, crop_features: np.ndarray | None = None) -> list[Result]:
+        """Take a whole clip as a stream of its own. `crop_features` stand in for its depth."""
+        features = self.model.crop_features(clip) if crop_features is None else crop_features
+        results = []
+        for one in (slice(i, i + 1) for i in range(len(clip.t))):
+            results += self._take(clip.select(one), None if features is None else features[one])
+        return results + self.finish()
+
+    def push(self, frame: Clip) -> list[Result]:
+        """Take one frame, as a clip of that length."""
+        return self._take(frame, self.model.crop_features(frame))
+
+    def _take(self, frame: Clip, crop_features: np.ndarray | None) -> list[Result]:
+        t, results = float(frame.t[0]), []
+        if self._first_t is not None and not 0 <= t - self._last_t <= BREAK_S:
+            was_signing = self._is_signing()
+            # Until a full rest has ended the utterance, more of it may lie in the hole.
+            results = self.finish(broken=True)
+            self._rest_needed = _REST_STEPS if was_signing else _FIDGET_STEPS
+        if self._first_t is None:
+            self._first_t = self._seen_t = t
+        self._last_t = t
+        self._note_absence(frame, t)
+        poses = self._cleaner.push(frame, crop_features)
+        for pose, signing, lift in zip(poses, *self._rest.push(poses), strict=True):
+            self._history.append((pose, bool(lift > RAISED)))
+            self._steps += 1
+            self._follow(bool(signing))
+            self._note_breaks(bool(signing), self.model.layout.is_blind(pose))
+            results += self._work()
+        return results
+
+    def finish(self, broken: bool = False) -> list[Result]:
+        """End the stream and get ready for another. `broken` says that the signer may not have been done."""
+        results = []
+        if self._utterance is not None and self._utterance.stop is None:
+            self._utterance.broken |= broken
+            self._feed(self._utterance)
+            self._end(self._utterance, self._utterance.last_signing + _TAIL_STEPS)
+        while self._utterance is not None:
+            results += self._work()
+        self._restart()
+        return results
+
+    def _restart(self) -> None:
+        layout = self.model.layout
+        self._cleaner = TrackCleaner(layout, self._signer)
+        self._rest = RestDetector(layout, self.model.settings.longest_word_s, self._signer)
+        self._history: deque[tuple[np.ndarray, bool]] = deque(maxlen=_HISTORY_STEPS)
+        self._first_t = None
+        self._last_t = self._seen_t = 0.0
+        self._steps = self._read_to = self._blind = self._arrived = 0
+        # After a break, signing is the remainder of a sentence until there has been this much rest.
+        self._rest_needed = 0.0
+        self._signing_since: int | None = None
+        self._utterance: _Utterance | None = None
+
+    def _recall(self, step: int) -> tuple[np.ndarray, bool]:
+        """A recent step's pose, and whether a hand was raised in it."""
+        return self._history[max(step - self._steps + len(self._history), 0)]
+
+    def _is_signing(self) -> bool:
+        return self._utterance is not None and self._steps - self._utterance.last_signing < _TAIL_STEPS
+
+    def _note_absence(self, frame: Clip, t: float) -> None:
+        """Someone who is already signing when first seen may be in mid-sentence. Hands alone always come in so."""
+        if self.model.layout.anchor == BY_HANDS or frame.joints is None or not np.isnan(frame.joints).all():
+            self._seen_t = t
+        elif t - self._seen_t >= _BLIND_STEPS / STEP_HZ:
+            self._rest_needed, self._arrived = max(self._rest_needed, _LEAD_STEPS), self._steps
+
+    def _note_breaks(self, signing: bool, blind: bool) -> None:
+        """A sentence with a part that was not seen must not pass for a whole one."""
+        self._blind = self._blind + 1 if signing and blind else 0
+        if self._blind >= _BLIND_STEPS:
+            self._rest_needed = _REST_STEPS
+        if not signing:
+            self._rest_needed -= 1 / _UNSEEN_REST_SLOWER if blind else 1
+        elif self._rest_needed > 0 and self._utterance is not None and self._utterance.stop is None:
+            self._utterance.broken = True
+
+    def _follow(self, signing: bool) -> None:
+        utterance = self._utterance
+        if utterance is None or utterance.stop is not None:
+            # The next utterance waits in the history until the decoder is free.
+            if signing and self._signing_since is None:
+                self._signing_since = self._steps - 1
+            if utterance is not None or self._signing_since is None:
+                return
+            first = max(self._signing_since - _LEAD_STEPS, self._read_to)
+            is_arrival = self._signing_since - self._arrived <= _LEAD_STEPS
+            utterance = self._utterance = _Utterance(first, first, self._steps, is_arrival=is_arrival)
+            self._signing_since = None
+            self._decoder.begin(np.stack([self._recall(step)[0] for step in range(first - PAST_STEPS, first)]))
+        self._feed(utterance)
+        if signing:
+            utterance.last_signing = self._steps
+        searched = int(self._decoder.boundaries[-1])
+        if self._steps - utterance.last_signing >= _REST_STEPS:
+            self._end(utterance, utterance.last_signing + _TAIL_STEPS)
+        elif self._steps - utterance.first >= MAX_STEPS or (
+            searched >= _SPLIT_FROM_STEPS and self._decoder.between_words
+        ):
+            self._end(utterance, utterance.first + searched if searched else self._steps)
+            self._signing_since = utterance.stop
+
+    def _feed(self, utterance: _Utterance) -> None:
+        for step in range(utterance.fed, self._steps):
+            pose, raised = self._recall(step)
+            self._decoder.append(pose, raised)
+            utterance.raised += raised
+            utterance.is_arrival = utterance.is_arrival and self.model.layout.palms(pose)[:, 1].min() > 0
+        utterance.fed = self._steps
+
+    def _end(self, utterance: _Utterance, stop: int) -> None:
+        utterance.stop = self._read_to = utterance.first + self._decoder.end(min(stop, self._steps) - utterance.first)
+
+    def _work(self) -> list[Result]:
+        utterance = self._utterance
+        if utterance is None:
+            return []
+        moved = self._decoder.advance()
+        if self._decoder.done:
+            self._utterance = None
+            if self.on_boundaries is not None:
+                self.on_boundaries(
+                    np.array([self._seconds(utterance, int(boundary)) for boundary in self._decoder.boundaries])
+                )
+            return self._final_result(utterance)
+        return self._new_words(utterance) if moved and self._provisional else []
+
+    def _seconds(self, utterance: _Utterance, step: int) -> float:
+        assert self._first_t is not None
+        return round(self._first_t + max(utterance.first + step - LAG_STEPS, 0) / STEP_HZ, 3)
+
+    def _new_words(self, utterance: _Utterance) -> list[Result]:
+        if utterance.raised < _FIDGET_STEPS:
+            return []
+        results = []
+        settled = self._decoder.boundaries[-1] - _PROVISIONAL_AFTER_STEPS
+        for word in self._decoder.leading_words():
+            is_new = (word.start + word.end) / 2 > utterance.announced
+            if is_new and word.end <= settled and word.confidence >= self.model.settings.min_confidence:
+                utterance.announced = word.end
+                start, end = self._seconds(utterance, word.start), self._seconds(utterance, word.end)
+                confidence = round(word.confidence, 4)
+                results.append(
+                    {"type": "word", "gloss": word.gloss, "start": start, "end": end, "confidence": confidence}
+                )
+        return results
+
+    def _final_result(self, utterance: _Utterance) -> list[Result]:
+        assert utterance.stop is not None
+        hypotheses = self._decoder.hypotheses()
+        best = hypotheses[0] if hypotheses else Hypothesis((), 0.0)
+        extent = {
+            "start": self._seconds(utterance, 0),
+            "end": self._seconds(utterance, utterance.stop - utterance.first),
+        }
+        if utterance.raised < (_FIDGET_STEPS if best.words else _SURELY_SIGNED_STEPS):
+            return []
+        if utterance.is_arrival and not (best.words and best.confidence >= self.model.settings.min_confidence):
+            return []
+        if not best.words or best.confidence < self.model.settings.min_confidence or utterance.broken:
+            return [{"type": "rejected", "alternatives": _alternatives(hypotheses), **extent}]
+        return [
+            {
+                "type": "sentence",
+                "glosses": [word.gloss for word in best.words],
+                "spans": [[self._seconds(utterance, w.start), self._seconds(utterance, w.end)] for w in best.words],
+                "confidence": round(best.confidence, 4),
+                "alternatives": _alternatives([r for r in hypotheses[1:] if r.confidence >= _WORTH_LISTING]),
+                **extent,
+            }
+        ]
+
+
+def _alternatives(hypotheses: list[Hypothesis]) -> list[Result]:
+    return [
+        {"glosses": [word.gloss for word in hypothesis.words], "confidence": round(hypothesis.confidence, 4)}
+        for hypothesis in hypotheses
+        if hypothesis.words
+    ]

@@ -1,0 +1,1 @@
+"""The loop: loading packs, pacing frames, shedding load and switching packs."""

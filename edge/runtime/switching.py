@@ -1,0 +1,94 @@
+"""Changing the packs of a loop that runs."""
+
+import ctypes
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future
+
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.events import Event
+from signloop.edge.formats.pack import Pack
+from signloop.edge.runtime.lineup import Lineup
+from signloop.edge.runtime.options import File
+from signloop.edge.sources import Stream
+
+_Load = Callable[[Sequence[Pack | File], Stream], Lineup]
+
+
+class PackSwitch:
+    """Give it to one run, in its Hooks. Loading takes seconds, so the caller's thread does it and not the loop."""
+
+    def __init__(self) -> None:
+        self._one_caller, self._handing_over = threading.Lock(), threading.Lock()
+        self._packs: Sequence[Pack] = ()
+        self._run: tuple[_Load, Stream] | None = None
+        # The new line-up, and where the loop puts the old one, which the caller's thread then frees.
+        self._offer: tuple[Lineup, Future[Lineup]] | None = None
+
+    @property
+    def packs(self) -> list[Pack]:
+        return list(self._packs)
+
+    def to(self, packs: Sequence[Pack | File]) -> None:
+        """Returns once the loop uses `packs`, so call it from another thread. After InputError the old ones go on."""
+        with self._one_caller:
+            try:
+                self._hand_over(packs)
+            except InputError as error:
+                # Its frames hold the networks that were loaded in vain.
+                traceback.clear_frames(error.__traceback__)
+                raise
+            finally:
+                _return_freed_memory()
+
+    def open(self, lineup: Lineup, stream: Stream, load: _Load) -> None:
+        self._packs, self._run = lineup.packs, (load, stream)
+
+    def close(self) -> None:
+        with self._handing_over:
+            offer, self._offer, self._run = self._offer, None, None
+        if offer is not None:
+            offer[1].set_exception(_no_run())
+
+    def exchange(self, stream: Stream, change: Callable[[Lineup], Generator[Event, None, Lineup]]) -> Iterator[Event]:
+        """For the loop, at each turn. `change` takes a new line-up, yields the old one's last events and returns it."""
+        with self._handing_over:
+            offer, self._offer = self._offer, None
+            self._run = self._run and (self._run[0], stream)
+        if offer is None:
+            return
+        lineup, retired = offer
+        try:
+            # A data set may have gone on to another stream since the packs were checked.
+            lineup.begin(stream)
+            old = yield from change(lineup)
+        except BaseException as error:
+            retired.set_exception(_no_run() if isinstance(error, GeneratorExit) else error)
+            if isinstance(error, InputError):
+                return
+            raise
+        self._packs = lineup.packs
+        retired.set_result(old)
+
+    def _hand_over(self, packs: Sequence[Pack | File]) -> None:
+        if (run := self._run) is None:
+            raise _no_run()
+        load, stream = run
+        lineup, retired = load(packs, stream), Future[Lineup]()
+        with self._handing_over:
+            if self._run is None:
+                raise _no_run()
+            self._offer = lineup, retired
+        retired.result()
+
+
+def _no_run() -> InputError:
+    return InputError("packs", "no loop is running", "Start the run again, with these packs.")
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep what the old networks held, and take more for the next."""
+    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
+        library.malloc_trim(0)

@@ -1,1 +1,0 @@
-"""The sign recogniser: clean the tracks, cut, classify runs of segments, search."""

@@ -1,0 +1,1 @@
+"""Where events go: files, captions, MQTT and the overlay."""

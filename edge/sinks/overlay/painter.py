@@ -1,0 +1,124 @@
+"""One frame as an image: the signer with joints and hands, a caption, and a strip of palm speeds with the cuts."""
+
+from itertools import chain, pairwise
+
+import cv2
+import numpy as np
+
+from signloop.edge.core.clip import JOINT_NAMES, Clip
+from signloop.edge.core.events import Event
+from signloop.edge.core.frames import Frame
+from signloop.edge.perception.regions import FINGERS
+from signloop.edge.sinks.overlay.lettering import Colour, write
+from signloop.edge.sinks.overlay.timeline import SHOWN_S, Timeline
+from signloop.edge.sinks.overlay.view import View
+from signloop.edge.sources import Stream
+
+WIDTH, HEIGHT = 768, 720
+CAPTION_TOP, STRIP_TOP = 576, 628
+# Blue, green, red.
+LEFT, RIGHT, WHITE, GREY = (255, 200, 60), (60, 160, 255), (255, 255, 255), (150, 150, 150)
+CUT, WORD, HAND = (110, 110, 110), (50, 100, 40), (120, 255, 120)
+_CAPTION_COLOURS = {"word": GREY, "rejected": (110, 110, 255)}
+_MASK_COLOURS = (LEFT, RIGHT, (255, 100, 220), (80, 240, 240), HAND)
+_WORD_ROW_PX, _LETTER_PX = 20, 7
+# In body lengths a second.
+_TOP_SPEED = 8.0
+_ARM = ("shoulder", "elbow", "wrist", "palm")
+
+
+class Painter:
+    """Paints one stream. Every result is to be given, but frames may be left out."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self._view, self._timeline = View(WIDTH, CAPTION_TOP, stream.rig), Timeline()
+
+    def note(self, t: float, results: list[Event]) -> None:
+        self._timeline.note(t, results)
+
+    def paint(self, frame: Frame) -> np.ndarray:
+        self._timeline.follow(frame.clip)
+        canvas = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+        area = canvas[:CAPTION_TOP]
+        self._view.draw(frame, area)
+        self._body(area, frame.clip)
+        hands = list(chain(*self._timeline.hands.values()))
+        for hand in hands:
+            self._mask(area, hand)
+        self._fingers(area, frame.clip, hands)
+        for hand in hands:
+            self._box(area, hand)
+        area[:24] //= 3
+        write(area, self.stream.name, 8, 3, 14, WHITE, WIDTH - 120)
+        cv2.putText(area, f"{frame.t:.2f} s", (WIDTH - 100, 17), cv2.FONT_HERSHEY_SIMPLEX, 0.5, WHITE, 1, cv2.LINE_AA)
+        kind, text = self._timeline.caption
+        write(canvas, text, 12, CAPTION_TOP + 6, 30, _CAPTION_COLOURS.get(kind, WHITE), WIDTH - 24)
+        self._strip(canvas[STRIP_TOP:], frame.t)
+        return canvas
+
+    def _body(self, area: np.ndarray, clip: Clip) -> None:
+        if clip.joints is not None:
+            places = dict.fromkeys(JOINT_NAMES, np.full(2, np.nan))
+            places |= zip(clip.joint_names, self._view.points(clip.joints[0]), strict=True)
+            _chain(area, [places[name] for name in ("head", "neck", "spine_mid")], WHITE, 5)
+            for side, colour in (("left", LEFT), ("right", RIGHT)):
+                _chain(area, [places["neck"], *(places[f"{part}_{side}"] for part in _ARM)], colour, 4)
+                _chain(area, [places[f"palm_{side}"]], colour, 9)
+
+    def _mask(self, area: np.ndarray, hand: Event) -> None:
+        """Each hand has a colour of its own, so that two which overlap stand apart."""
+        outlines = [self._view.colour_pixels(np.array(one, np.float64)) for one in hand.get("polygons", ())]
+        if corners := [one.round().astype(np.int32) for one in outlines if (np.abs(one) < 2**14).all()]:
+            colour = _MASK_COLOURS[hand["id"] % len(_MASK_COLOURS)]
+            cv2.addWeighted(area, 0.6, cv2.fillPoly(area.copy(), corners, colour), 0.4, 0, area)
+            cv2.polylines(area, corners, True, colour, 2, cv2.LINE_AA)
+
+    def _fingers(self, area: np.ndarray, clip: Clip, hands: list[Event]) -> None:
+        found = [self._view.colour_pixels(np.array(hand["landmarks"])) for hand in hands if "landmarks" in hand]
+        for points in found or ([] if clip.hands is None else map(self._view.points, clip.hands[0])):
+            for finger in FINGERS:
+                _chain(area, [points[i] for i in finger], HAND, 2)
+
+    def _box(self, area: np.ndarray, hand: Event) -> None:
+        is_from_depth = "side" in hand and "landmarks" not in hand
+        place = self._view.pixels if is_from_depth else self._view.colour_pixels
+        corners = place(np.reshape(hand["box"], (2, 2)).astype(np.float64))
+        if (np.abs(corners) < 2**14).all():
+            (left, top), (right, bottom) = corners.round().astype(int).tolist()
+            cv2.rectangle(area, (left, top), (right, bottom), HAND, 2)
+            quality = "" if hand.get("quality") is None else f"  IoU {hand['quality']:.2f}"
+            write(area, (hand.get("label") or hand.get("side", "")) + quality, left, top - 26, 18, HAND)
+
+    def _strip(self, strip: np.ndarray, now: float) -> None:
+        def x(t: float) -> int:
+            return round((WIDTH - 1) * (1 - min(now - t, 2 * SHOWN_S) / SHOWN_S))
+
+        strip[:] = 20
+        for cut in self._timeline.cuts:
+            cv2.line(strip, (x(cut), _WORD_ROW_PX), (x(cut), len(strip)), CUT)
+        for gloss, start, end in self._timeline.words:
+            if x(end) > 0:
+                cv2.rectangle(strip, (x(start), 0), (x(end) - 2, _WORD_ROW_PX - 2), WORD, cv2.FILLED)
+                # Text that is too long loses its start, and a word's name should lose its end.
+                room = max(x(end) - max(x(start), 0) - 2, 1)
+                fits = max(room // _LETTER_PX, 2)
+                write(strip, gloss if len(gloss) <= fits else f"{gloss[: fits - 1]}…", x(start) + 2, 0, 14, WHITE, room)
+        if self._timeline.speeds:
+            t, *sides = np.transpose(self._timeline.speeds)
+            xs = (WIDTH - 1) * (1 - (now - t).clip(max=2 * SHOWN_S) / SHOWN_S)
+            for speeds, colour in zip(sides, (LEFT, RIGHT), strict=True):
+                ys = np.interp(speeds, (0, _TOP_SPEED), (len(strip) - 3, _WORD_ROW_PX))
+                cv2.polylines(
+                    strip, [np.column_stack([xs, ys]).round().astype(np.int32)], False, colour, 1, cv2.LINE_AA
+                )
+
+
+def _chain(area: np.ndarray, places: list[np.ndarray], colour: Colour, radius: int) -> None:
+    """Join the places that are known. A dark edge keeps them visible on any image."""
+    points = [tuple(place.round().astype(int).tolist()) for place in places if (np.abs(place) < 2**14).all()]
+    for shade, wider in (((0, 0, 0), 2), (colour, 0)):
+        for start, end in pairwise(points):
+            cv2.line(area, start, end, shade, radius // 2 + wider, cv2.LINE_AA)
+        for point in points:
+            cv2.circle(area, point, radius + wider // 2, shade, cv2.FILLED, cv2.LINE_AA)
