@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 from signloop.edge.commands.gate import LEASE_S
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.sinks.mqtt.publisher import publishing
+from signloop.edge.sinks.mqtt.publisher import Publisher
 from tests.brokers import Mosquitto, Subscriber, until
 
 DEVICES, PEERS = 100, 5
@@ -48,7 +48,9 @@ def subscribing(topic: str, client: Client) -> None:
 def devices(profiles: list[Path], port: int) -> None:
     logging.getLogger("signloop").setLevel(logging.ERROR)
     with ExitStack() as held:
-        puts = [held.enter_context(publishing(open_profile(one).mqtt, lambda status: None)).put for one in profiles]
+        puts = [
+            held.enter_context(closing(Publisher(open_profile(one).mqtt, lambda status: None))).put for one in profiles
+        ]
         for number in range(PEERS):
             client = Client(CallbackAPIVersion.VERSION2)
             client.connect("127.0.0.1", port)

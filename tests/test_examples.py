@@ -3,7 +3,7 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from brokers import ABSENT, MOSQUITTO, Mosquitto, until
@@ -13,7 +13,7 @@ from profiles import profile_of
 
 from signloop.edge import run
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.sinks.mqtt.publisher import publishing
+from signloop.edge.sinks.mqtt.publisher import Publisher
 from signloop.simulation.hands.video import filmed
 
 FORWARD = {"type": "command", "run_id": "", "name": "forward", "phase": "hold", "valid_for_s": 0.3}
@@ -62,7 +62,7 @@ def test_the_rover_drives_by_a_broker_and_halts_when_that_stalls(tmp_path):
         settings = open_profile(profile_of(tmp_path, broker.table())).mqtt
         with (
             rover(tmp_path, "--mqtt", f"127.0.0.1:{broker.port}", "signloop/one/command") as (_, printed),
-            publishing(settings, [].append) as sink,
+            closing(Publisher(settings, [].append)) as sink,
         ):
             until(lambda: "forward\n" in printed() or sink.put(FORWARD))
             with broker.stalled():

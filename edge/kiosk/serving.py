@@ -24,6 +24,7 @@ from signloop.edge.runtime.hooks import Hooks
 from signloop.edge.runtime.loading import PackLike, open_packs
 from signloop.edge.runtime.options import RunOptions
 from signloop.edge.runtime.running import start
+from signloop.edge.sinks.registry import copied_to
 from signloop.edge.sources import Source
 from signloop.edge.sources.stream import close_frames
 from signloop.firmware_config.schema import Profile
@@ -46,20 +47,18 @@ class Kiosk:
             if (remembered := choice.remembered()) is not None:
                 events = self._begin(remembered, source, name=name)
                 _log.info("Using the pack that was taught, %s. The operator page can switch back.", choice.kept)
-                return self._passed_on(events)
+                return copied_to([self], events)
         except PackError as error:
             self.state.report(Status(NOT_APPLIED, f"{TAUGHT_PACK}: {error}"))
-        return self._passed_on(self._begin(choice.given, source, name=name))
+        return copied_to([self], self._begin(choice.given, source, name=name))
 
-    def _passed_on(self, events: Iterator[Event]) -> Iterator[Event]:
-        try:
-            for event in events:
-                # A copy, since the reader may change its own.
-                self.state.hear(dict(event))
-                self.server.wake()
-                yield event
-        finally:
-            close_frames(events)
+    def put(self, event: Event) -> None:
+        """The pages are a sink of the run."""
+        self.state.hear(event)
+        self.server.wake()
+
+    def close(self, error: Exception | None = None) -> None:
+        """The server outlives the events, and ends with `open_kiosk`."""
 
 
 @contextmanager

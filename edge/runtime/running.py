@@ -12,6 +12,7 @@ from pathlib import Path
 from signloop.edge.core.errors import InputError, PackError
 from signloop.edge.core.events import Event
 from signloop.edge.core.outbox import detached
+from signloop.edge.core.sink import SinkSettings
 from signloop.edge.device.thermal import Thermometer
 from signloop.edge.device.tuning import open_profile, pinned, prioritised, set_power_mode
 from signloop.edge.runtime.hooks import Hooks
@@ -19,9 +20,9 @@ from signloop.edge.runtime.loading import PackLike, as_pack, load_lineup, open_p
 from signloop.edge.runtime.loop import Loop
 from signloop.edge.runtime.options import File, RunOptions
 from signloop.edge.runtime.pacing import MonotonicClock
-from signloop.edge.sinks.captions import captioned, check_captions
-from signloop.edge.sinks.file import EventFile
+from signloop.edge.sinks.captions import check_captions
 from signloop.edge.sinks.overlay import open_overlay
+from signloop.edge.sinks.registry import copied_to, open_sinks
 from signloop.edge.sources import Source, SourceSettings, open_source
 from signloop.edge.sources.stream import releasing
 from signloop.firmware_config.schema import Camera, Profile
@@ -135,16 +136,9 @@ def start(
             held.enter_context(closing(hooks.switch)).open(lineup, first, load)
         loop = Loop(lineup, MonotonicClock(stop), stop, realtime, options.frames, None, on_tick, profile, hooks)
         held.enter_context(prioritised(profile.cpu.realtime_priority if realtime else 0, report))
-        events = loop.run(chain([first], streams))
-        if profile.mqtt.host:
-            from signloop.edge.sinks.mqtt.publisher import publishing
-
-            events = held.enter_context(publishing(profile.mqtt, report)).copying(events, realtime)
+        sinks = open_sinks(SinkSettings(profile, realtime, report, captions))
         unless_started.pop_all()
-        events = releasing(events, held.pop_all().close)
-    if profile.sinks.file is not None:
-        events = EventFile(profile.sinks.file, profile.sinks.file_mb, report).copying(events, realtime)
-    events = events if captions is None else captioned(events, captions)
+        events = copied_to(sinks, releasing(loop.run(chain([first], streams)), held.pop_all().close))
     return detached(events, stop) if realtime else events
 
 

@@ -1,13 +1,12 @@
 """Sentences as a subtitle file, in SRT or WebVTT."""
 
 import html
-from collections.abc import Iterator
 from pathlib import Path
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import Event
+from signloop.edge.core.sink import Sink, SinkSettings
 from signloop.edge.formats.files import replacing
-from signloop.edge.sources.stream import close_frames, releasing
 
 # A caption stays after its last sign, so that it can be read, unless the next begins.
 _LINGER_S = 1.0
@@ -22,29 +21,25 @@ def check_captions(path: Path) -> None:
         raise InputError(path, "it is a folder, or its folder does not exist", "Choose another place.")
 
 
-def captioned(events: Iterator[Event], path: Path) -> Iterator[Event]:
-    """Pass one stream's `events` on, and write the file when they end or are closed, or fail after a sentence."""
-    cues: list[tuple[float, float, str]] = []
-    has_failed = False
+def open_captions(settings: SinkSettings) -> Sink | None:
+    return None if settings.captions is None else Captions(settings.captions)
 
-    def passed_on() -> Iterator[Event]:
-        nonlocal has_failed
-        try:
-            for event in events:
-                if event["type"] == "sentence":
-                    cues.append((event["spans"][0][0], event["spans"][-1][1], " ".join(event["glosses"])))
-                yield event
-        except Exception:
-            has_failed = True
-            raise
 
-    def write() -> None:
-        close_frames(events)
-        if cues or not has_failed:
-            with replacing(path) as file:
-                file.write(_text(sorted(cues), path.suffix.lower() == ".vtt").encode())
+class Captions:
+    """For one stream. The file is written at the end, unless the run fails before its first sentence."""
 
-    return releasing(passed_on(), write)
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._cues: list[tuple[float, float, str]] = []
+
+    def put(self, event: Event) -> None:
+        if event["type"] == "sentence":
+            self._cues.append((event["spans"][0][0], event["spans"][-1][1], " ".join(event["glosses"])))
+
+    def close(self, error: Exception | None = None) -> None:
+        if self._cues or error is None:
+            with replacing(self._path) as file:
+                file.write(_text(sorted(self._cues), self._path.suffix.lower() == ".vtt").encode())
 
 
 def _text(cues: list[tuple[float, float, str]], is_vtt: bool) -> str:

@@ -1,66 +1,46 @@
 """Keeping events in a file of JSON lines that never outgrows its limit."""
 
 import json
-import logging
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
-from signloop.edge.core.events import RESULTS, Event, Report, Status
+from signloop.edge.core.events import RESULTS, Event, Report
 from signloop.edge.core.outbox import Outbox
-from signloop.edge.sources.stream import close_frames
+from signloop.edge.core.sink import Sink, SinkSettings
+from signloop.edge.sinks.outage import Outage
 
 # How long the end of a run waits for the disk.
 _CLOSING_S = 2.0
 
 
-class Outage:
-    """Tells once that something has failed, once more for each new cause, and once that it works again."""
-
-    def __init__(self, report: Report, failed: str, works: str) -> None:
-        self._report, self._failed, self._works = report, failed, works
-        self._told: str | None = None
-
-    def begin(self, detail: str) -> None:
-        if detail != self._told:
-            self._told = detail
-            self._report(Status(self._failed, detail))
-            # What failed may be the only sink, and then no one gets the status.
-            logging.getLogger(__name__).warning(detail)
-
-    def end(self, detail: str) -> None:
-        if self._told is not None:
-            self._told = None
-            self._report(Status(self._works, detail))
+def open_event_file(settings: SinkSettings) -> Sink | None:
+    sinks = settings.profile.sinks
+    return None if sinks.file is None else EventFile(sinks.file, sinks.file_mb, settings.report, settings.realtime)
 
 
 class EventFile:
-    """At half the limit, NAME.jsonl takes the place of NAME.jsonl.1. A failure is reported, and stops nothing."""
+    """At half the limit, NAME.jsonl takes the place of NAME.jsonl.1. A failure is reported, and stops nothing.
 
-    def __init__(self, path: Path, limit_mb: float, report: Report) -> None:
+    In real time a thread writes the events, and a disk that falls behind loses some.
+    """
+
+    def __init__(self, path: Path, limit_mb: float, report: Report, realtime: bool) -> None:
         self._path, self._half_bytes = path, limit_mb * 1e6 / 2
         self._outage, self._lost = Outage(report, "sink_lost", "sink_back"), 0
+        self._outbox, self._realtime = Outbox(is_record=True), realtime
+        self._writer = threading.Thread(target=self._write_waiting, name="signloop-file", daemon=True)
+        self._writer.start()
 
-    def copying(self, events: Iterator[Event], realtime: bool) -> Iterator[Event]:
-        """Pass `events` on. In real time a thread writes them, and a disk that falls behind loses some."""
-        outbox = Outbox(is_record=True)
-        writer = threading.Thread(target=self._write_all, args=(outbox,), name="signloop-file", daemon=True)
-        writer.start()
-        keep = outbox.put if realtime else self._write
-        try:
-            with closing(outbox):
-                for event in events:
-                    # A copy, since the reader may change its own before the writer is done.
-                    keep(dict(event))
-                    yield event
-        finally:
-            close_frames(events)
-            writer.join(_CLOSING_S)
+    def put(self, event: Event) -> None:
+        (self._outbox.put if self._realtime else self._write)(event)
 
-    def _write_all(self, outbox: Outbox) -> None:
-        for event in outbox:
+    def close(self, error: Exception | None = None) -> None:
+        self._outbox.close()
+        self._writer.join(_CLOSING_S)
+
+    def _write_waiting(self) -> None:
+        for event in self._outbox:
             # A power cut must not take a final result. Syncing each event would wear a card out.
             self._write(event, is_synced=event["type"] in RESULTS)
 

@@ -50,7 +50,7 @@ def test_slow_ticks_show_in_their_stage_and_as_misses_and_no_sink_is_written(mot
         return push(self, frame)
 
     monkeypatch.setattr(SignRecogniser, "push", sometimes_slow)
-    monkeypatch.setattr(publisher, "publishing", lambda *_: pytest.fail("it went to the broker"))
+    monkeypatch.setattr(publisher, "Publisher", lambda *_: pytest.fail("it went to the broker"))
     text = 'loop.budget_ms = 15\nsinks.file = "events.jsonl"\nmqtt.host = "localhost"'
     profile = open_profile(profile_of(tmp_path, text))
     report = measure([motions], signed("wave").clip.select(slice(33)), profile, RunOptions(), 600, threading.Event())

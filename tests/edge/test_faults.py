@@ -229,10 +229,11 @@ def test_sigterm_ends_the_command_in_each_sink_and_then_the_process(tmp_path):
 
 KILLED = """
 import os, sys, time
+from contextlib import closing
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.sinks.mqtt.publisher import publishing
+from signloop.edge.sinks.mqtt.publisher import Publisher
 
-with publishing(open_profile(sys.argv[1]).mqtt, print) as sink:
+with closing(Publisher(open_profile(sys.argv[1]).mqtt, print)) as sink:
     sink.put({"type": "sentence", "run_id": "killed", "glosses": ["wave"]})
     sys.stdin.read()
 """

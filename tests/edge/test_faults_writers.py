@@ -25,10 +25,11 @@ from signloop.edge.formats.camera import load_camera, save_camera
 from signloop.edge.formats.pack import write_pack
 from signloop.edge.formats.signer import SignerCalibration, load_signer
 from signloop.edge.recording.index_rows import add_row, read_rows
-from signloop.edge.sinks.captions import captioned
+from signloop.edge.sinks.captions import Captions
 from signloop.edge.sinks.file import EventFile
 from signloop.edge.sinks.mqtt.disk_queue import DiskQueue
 from signloop.edge.sinks.overlay.video import video_file
+from signloop.edge.sinks.registry import copied_to
 
 # Each writes its edition 1 or 2 over or beside the last, or with none, tells which is stored.
 
@@ -70,7 +71,7 @@ def captions(folder, edition):
     if not edition:
         return (folder / "talk.srt").read_text().count("wave\n\n")
     sentences = [{"type": "sentence", "spans": [[0, 1]], "glosses": ["wave"]}] * edition
-    return list(captioned(iter(sentences), folder / "talk.srt"))
+    return list(copied_to([Captions(folder / "talk.srt")], iter(sentences)))
 
 
 def video(folder, edition):
@@ -99,7 +100,7 @@ def sentence_queue(folder, edition):
 def event_log(folder, edition):
     """The limit makes the second edition begin a new file."""
     events = [{"type": "body", "edition": edition, "joints": "." * 100}] if edition else []
-    list(EventFile(folder / "events.jsonl", 4e-4, [].append).copying(iter(events), realtime=False))
+    list(copied_to([EventFile(folder / "events.jsonl", 4e-4, [].append, realtime=False)], iter(events)))
     lines = [line for file in sorted(folder.iterdir(), reverse=True) for line in file.read_text().splitlines()]
     return len([json.loads(line) for line in lines if line.endswith("}")])
 

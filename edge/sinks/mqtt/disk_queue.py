@@ -13,7 +13,7 @@ from pathlib import Path
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import Report
 from signloop.edge.formats.files import replacing
-from signloop.edge.sinks.file import Outage
+from signloop.edge.sinks.outage import Outage
 
 # A file takes whole blocks of the disk, however short it is.
 BLOCK_BYTES = 4096

@@ -7,17 +7,15 @@ import random
 import socket
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 
 from signloop.edge.core.events import Event, Report
-from signloop.edge.sinks.file import Outage
-from signloop.edge.sinks.mqtt.broker import Broker, checked_broker, queue_folder
+from signloop.edge.sinks.mqtt.broker import checked_broker, queue_folder
 from signloop.edge.sinks.mqtt.disk_queue import DiskQueue
 from signloop.edge.sinks.mqtt.expiring_queue import ExpiringQueue
 from signloop.edge.sinks.mqtt.link import Link, LinkError, Request
 from signloop.edge.sinks.mqtt.presence import WILL, Presence
-from signloop.edge.sources.stream import close_frames
+from signloop.edge.sinks.outage import Outage
 from signloop.firmware_config.schema import Mqtt
 
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.25, 5.0
@@ -30,21 +28,13 @@ _NEWS = ("command", "word", "rejected", "status", "summary")
 _NO_SUBSCRIBERS = "No matching subscribers"
 
 
-@contextmanager
-def publishing(settings: Mqtt, report: Report) -> Iterator["Publisher"]:
-    """Settings that can't work are refused at once. A broker that is away is no error."""
-    broker, disk_queue = checked_broker(settings), DiskQueue(queue_folder(settings), settings.queue_mb, report)
-    with disk_queue.opened(), closing(Publisher(broker, disk_queue, report)) as publisher:
-        yield publisher
-    if len(disk_queue):
-        logging.getLogger(__name__).info(
-            "%d sentences wait in %s for the next run.", len(disk_queue), disk_queue.folder
-        )
-
-
 class Publisher:
-    def __init__(self, broker: Broker, disk_queue: DiskQueue, report: Report) -> None:
-        self._broker, self._disk_queue = broker, disk_queue
+    """Settings that can't work are refused at once. A broker that is away is no error."""
+
+    def __init__(self, settings: Mqtt, report: Report, realtime: bool = True) -> None:
+        self._broker, self._realtime = checked_broker(settings), realtime
+        self._disk_queue, self._held = DiskQueue(queue_folder(settings), settings.queue_mb, report), ExitStack()
+        self._held.enter_context(self._disk_queue.opened())
         self._expiring_queue, self._presence = ExpiringQueue(), Presence()
         self._away = Outage(report, "broker_lost", "broker_back")
         self._refusing = Outage(report, "sentences_refused", "sentences_taken")
@@ -56,36 +46,31 @@ class Publisher:
         self._thread = threading.Thread(target=self._keep_connected, name="signloop-mqtt", daemon=True)
         self._thread.start()
 
-    def copying(self, events: Iterator[Event], realtime: bool) -> Iterator[Event]:
-        """Pass `events` on. A file could outrun the disk, so there a sentence is saved before it is passed on."""
-        try:
-            for event in events:
-                self.put(event)
-                if not realtime and event["type"] == "sentence":
-                    self._disk_queue.save()
-                yield event
-        except Exception as error:
-            self._ended_by = f"failed: {error}"[:200]
-            raise
-        finally:
-            close_frames(events)
-
     def put(self, event: Event) -> None:
         self._presence.note(event)
         if event["type"] == "sentence":
             self._disk_queue.add(json.dumps(event | {"at": round(time.time(), 3)}).encode())
+            # A file could outrun the disk, so there a sentence is saved before the loop goes on.
+            if not self._realtime:
+                self._disk_queue.save()
         elif event["type"] in _NEWS:
-            # A copy, since the reader may change its own.
-            self._expiring_queue.add(dict(event))
+            self._expiring_queue.add(event)
         elif not self._presence.is_news.is_set():
             return
         self._ring()
 
-    def close(self) -> None:
+    def close(self, error: Exception | None = None) -> None:
+        if error is not None:
+            self._ended_by = f"failed: {error}"[:200]
         self._drained_by = time.monotonic() + _DRAINING_S
         self._is_closing.set()
         self._ring()
-        self._thread.join(_DRAINING_S + _LEAVING_S + _TURN_S)
+        with self._held:
+            self._thread.join(_DRAINING_S + _LEAVING_S + _TURN_S)
+        if waiting := len(self._disk_queue):
+            logging.getLogger(__name__).info(
+                "%d sentences wait in %s for the next run.", waiting, self._disk_queue.folder
+            )
 
     def _ring(self) -> None:
         with suppress(OSError):

@@ -3,7 +3,8 @@ import pytest
 from helpers import of_type, signed
 
 from signloop.edge import InputError, run
-from signloop.edge.sinks.captions import captioned
+from signloop.edge.sinks.captions import Captions
+from signloop.edge.sinks.registry import copied_to
 
 
 def cues(path):
@@ -29,7 +30,7 @@ def test_a_gloss_stays_text_and_a_failed_run_keeps_what_was_read(tmp_path, name,
         raise InputError("video", "it is damaged", "Copy it again.")
 
     with pytest.raises(InputError):
-        list(captioned(events(), tmp_path / name))
+        list(copied_to([Captions(tmp_path / name)], events()))
     assert cues(tmp_path / name) == [(3661.0, 3663.0, text)]
 
 

@@ -8,6 +8,7 @@ from profiles import profile_of, states
 
 from signloop.edge import run
 from signloop.edge.sinks.file import EventFile
+from signloop.edge.sinks.registry import copied_to
 
 
 def lines_of(*files):
@@ -54,7 +55,7 @@ def test_a_dead_file_is_reported_once_and_taken_up_again(motions, tmp_path, capl
 
 def test_a_file_that_blocks_holds_up_no_event(tmp_path):
     os.mkfifo(tmp_path / "stuck.jsonl")
-    events = EventFile(tmp_path / "stuck.jsonl", 1, [].append).copying(numbered(5_000), realtime=True)
+    events = copied_to([EventFile(tmp_path / "stuck.jsonl", 1, [].append, realtime=True)], numbered(5_000))
     assert [event["seq"] for event in events] == list(range(5_000))
     (tmp_path / "stuck.jsonl").rename(tmp_path / "pipe")
     os.close(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK))
@@ -73,7 +74,7 @@ def test_a_reader_that_stalls_does_not_hold_up_the_file(motions, tmp_path):
 def test_an_event_that_cannot_be_kept_is_told_of_and_the_writer_goes_on(tmp_path):
     statuses, lease = [], {"type": "command", "name": "go", "phase": "hold", "valid_for_s": 0.0}
     events = [{"type": "hands", "hands": "." * 100_000}, {"type": "hands", "hands": object()}, lease]
-    list(EventFile(tmp_path / "events.jsonl", 0.1, statuses.append).copying(iter(events), realtime=True))
+    list(copied_to([EventFile(tmp_path / "events.jsonl", 0.1, statuses.append, realtime=True)], iter(events)))
     until(lambda: len(statuses) == 3)
     assert [status.state for status in statuses] == ["sink_lost", "sink_lost", "sink_back"]
     assert lines_of(*tmp_path.iterdir()) == [lease]

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from brokers import ABSENT, MOSQUITTO, Mosquitto, Subscriber, until
@@ -42,7 +42,7 @@ def device(folder, table):
         sink.put({"type": kind, "run_id": "run", "seq": next(_SEQ), **fields})
 
     put.statuses = []
-    with publisher.publishing(open_profile(profile_of(folder, table)).mqtt, put.statuses.append) as sink:
+    with closing(publisher.Publisher(open_profile(profile_of(folder, table)).mqtt, put.statuses.append)) as sink:
         yield put
 
 

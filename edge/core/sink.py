@@ -1,0 +1,25 @@
+"""What every sink offers, and what it is opened from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from signloop.edge.core.events import Event, Report
+from signloop.firmware_config.schema import Profile
+
+
+class Sink(Protocol):
+    def put(self, event: Event) -> None:
+        """Take one event. This runs in the loop, so in real time it must not wait for a disk or a network."""
+
+    def close(self, error: Exception | None = None) -> None:
+        """Finish what is waiting. `error` is what ended the run, if it failed."""
+
+
+@dataclass(frozen=True)
+class SinkSettings:
+    profile: Profile
+    realtime: bool
+    # A sink reports its own failures here, and they become `status` events.
+    report: Report
+    captions: Path | None = None
