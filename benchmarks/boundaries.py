@@ -18,7 +18,7 @@ from signloop.simulation.corpus import random_sentence
 from signloop.simulation.signer import Signer, perform
 
 _NEAR_FRAMES = 2
-_VERDICTS = ("sentence", "rejected")
+_FINAL_RESULTS = ("sentence", "rejected")
 
 
 def word_boundaries(dataset: Path, cutter: str) -> None:
@@ -57,7 +57,7 @@ def utterances(dataset: Path) -> None:
             t, heights = clip.t - clip.t[0], palm_heights(clip)
             utterance, marked = np.zeros(len(t), int), np.zeros(len(t), bool)
             for event in run("motions", clip):
-                if event["type"] in _VERDICTS:
+                if event["type"] in _FINAL_RESULTS:
                     utterance[(t >= event["start"]) & (t <= event["end"])] = event["seq"] + 1
             for start, end in entry.spans or ():
                 rise, inside = heights[start:end], utterance[start:end]
@@ -75,20 +75,20 @@ def utterances(dataset: Path) -> None:
 def show_delays(title: str, delays: list[float]) -> None:
     median, p95 = np.percentile(delays, [50, 95], method="higher")
     in_time = f"{np.mean(np.less_equal(delays, 0.6)):.0%} of {len(delays)} sentences within 0.6 s"
-    print(f"{title}: rest to verdict {median:.2f} s, p95 {p95:.2f} s, {in_time}")
+    print(f"{title}: rest to final result {median:.2f} s, p95 {p95:.2f} s, {in_time}")
 
 
-def last_verdict_s(recogniser: SignRecogniser, clip: Clip) -> float:
-    """The time of the frame that brought the last verdict. The stream's end counts as infinitely late."""
+def last_result_s(recogniser: SignRecogniser, clip: Clip) -> float:
+    """The time of the frame that brought the last final result. The stream's end counts as infinitely late."""
     ticks = ((t, recogniser.push(clip.select(slice(i, i + 1)))) for i, t in enumerate(clip.t))
-    times = [float(t) for t, results in ticks if any(result["type"] in _VERDICTS for result in results)]
+    times = [float(t) for t, results in ticks if any(result["type"] in _FINAL_RESULTS for result in results)]
     return np.inf if recogniser.finish() or not times else times[-1]
 
 
 def simulated_delays() -> None:
     rng, recogniser = np.random.default_rng(7), load_recogniser(load_pack("motions"))
     performances = [perform(Signer.random(rng), [random_sentence(rng)], rng, rest_s=2) for _ in range(100)]
-    show_delays("simulated", [last_verdict_s(recogniser, done.clip) - done.rests[0] for done in performances])
+    show_delays("simulated", [last_result_s(recogniser, done.clip) - done.rests[0] for done in performances])
 
 
 def real_delays(dataset: Path) -> None:
@@ -102,7 +102,7 @@ def real_delays(dataset: Path) -> None:
         rests_at = np.flatnonzero(np.abs(highest - highest[-1]) > length / 2).max(initial=0) + 1
         frames = np.arange(len(clip.t) + 240)
         held = replace(clip.select(frames.clip(max=len(clip.t) - 1)), t=frames / 30)
-        delays[entry.person].append(last_verdict_s(recogniser, held) - rests_at / 30)
+        delays[entry.person].append(last_result_s(recogniser, held) - rests_at / 30)
     for person in sorted(delays):
         show_delays(f"{dataset.name}, {person}", delays[person])
 

@@ -26,7 +26,7 @@ from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rendering import varied_hands
 from signloop.simulation.hands.video import with_hand
 from signloop.training import evaluate
-from signloop.training.gestures.evaluation import Verdict, verdicts
+from signloop.training.gestures.evaluation import Prediction, predictions
 from signloop.training.gestures.photos import read_photo
 from signloop.training.gestures.svm import fit_svm, scene
 
@@ -148,7 +148,7 @@ def starter(data: Path) -> None:
         for turn in range(max(sum(entry.path == path for entry in hands) for path in paths)):
             rows = [(own := [e for e in hands if e.path == path])[turn % len(own)] for path in paths]
             dataset = written("gloves-pasted", pasted(data, rows))
-            found |= [verdict.overlap >= 0.5 for verdict in _verdicts(dataset)]
+            found |= [prediction.overlap >= 0.5 for prediction in _predictions(dataset)]
         print(f"gloves, pasted, {half} half: found {found.mean():.1%}")
     rng = np.random.default_rng(1)
     suits = (
@@ -162,9 +162,9 @@ def starter(data: Path) -> None:
     show("renders of an unseen suit glove", evaluate("gestures", dataset))
 
 
-def _verdicts(dataset: Path) -> Iterable[Verdict]:
+def _predictions(dataset: Path) -> Iterable[Prediction]:
     pack = load_pack("gestures")
-    return verdicts(load_gesture_recogniser(pack), pack.labels, load_image_set(dataset))
+    return predictions(load_gesture_recogniser(pack), pack.labels, load_image_set(dataset))
 
 
 if __name__ == "__main__":

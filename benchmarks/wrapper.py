@@ -13,9 +13,8 @@ import numpy as np
 
 from signloop.edge import load_pack
 from signloop.edge.backends import load_networks
-from signloop.edge.backends.catalogue import installed_choices
-from signloop.edge.backends.native_logs import native_logs_hidden
-from signloop.edge.backends.parity import installed_backends
+from signloop.edge.backends.catalogue import installed_backends, installed_choices
+from signloop.edge.device.native_logs import native_logs_hidden
 from signloop.edge.formats.pack import STARTER_PACKS
 
 _TARGET_SHARE, _TARGET_US = 0.1, 20

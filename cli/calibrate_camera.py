@@ -15,8 +15,8 @@ from signloop.cli.printing import printable, say
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import Status
 from signloop.edge.formats.camera import save_camera
+from signloop.edge.formats.image_set import IMAGE_SUFFIXES
 from signloop.edge.sources import open_source
-from signloop.edge.sources.image import IMAGE_SUFFIXES
 from signloop.edge.sources.opencv import require_opencv
 
 # A board in the hand hardly moves in this time, and each search is slow.

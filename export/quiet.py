@@ -6,7 +6,7 @@ import logging
 import warnings
 from collections.abc import Iterator
 
-from signloop.edge.backends.native_logs import native_logs_hidden
+from signloop.edge.device.native_logs import native_logs_hidden
 
 
 @contextlib.contextmanager

@@ -107,3 +107,16 @@ def named_choice(pack: Pack, wanted: str) -> Choice:
     raise InputError(
         pack.folder, f"it has no {variant or backend.variant} models", "Run `signloop export`, or use another back end."
     )
+
+
+def installed_backends() -> dict[str, str | None]:
+    """Each back end's name, and why it can't be used here, or None if it can."""
+    return {name: backend.absence() or _fault(backend) for name, backend in BACKENDS.items()}
+
+
+def _fault(backend: Backend) -> str | None:
+    try:
+        backend.start()
+    except Exception as error:  # each runtime has its own, with no common base
+        return f"it can't start ({error})"
+    return None

@@ -58,9 +58,9 @@ def _trials(pack: Pack, choices: list[Choice], threads: int) -> list[Trial]:
         return trials
     _log.info("Timing the back ends for %s, once on this device", pack.name)
     trials = run_trials(pack, threads)
-    if any(trial.call_ms is not None for trial in trials):
+    if any(trial.ok for trial in trials):
         for trial in trials:
-            if trial.call_ms is None:
+            if not trial.ok:
                 _log.warning("%s can't run on %s: %s. %s", pack.name, trial.choice, trial.detail, trial.remedy)
         if not any(trial.cut_short for trial in trials):
             write_cached(name, json.dumps([asdict(trial) for trial in trials]).encode())

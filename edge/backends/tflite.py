@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from signloop.edge.backends.catalogue import Network
-from signloop.edge.backends.native_logs import native_logs_hidden
+from signloop.edge.device.native_logs import native_logs_hidden
 from signloop.kernels.quantize import dequantize, quantize
 
 

@@ -43,8 +43,12 @@ class Trial:
     remedy: str = ""
     cut_short: bool = False
 
+    @property
+    def ok(self) -> bool:
+        return self.call_ms is not None
 
-def run_trials(pack: Pack, threads: int) -> list[Trial]:
+
+def run_trials(pack: Pack, threads: int = 1) -> list[Trial]:
     by_backend = groupby(installed_choices(pack), lambda choice: choice.name)
     return [trial for _, choices in by_backend for trial in _in_child(pack, list(choices), threads)]
 

@@ -1,15 +1,15 @@
 """Camera files: a webcam's lens, as JSON."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from signloop.calibration.checkerboard import Fit
 from signloop.calibration.lens import Lens
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.files import read_text, replacing
+from signloop.edge.formats.files import replacing
+from signloop.edge.formats.versioned import read_json, validated
 
 FORMAT_VERSION = 1
 _REMEDY = "Make it again with 'signloop calibrate camera'."
@@ -54,21 +54,10 @@ def save_camera(fit: Fit, path: Path) -> None:
 
 
 def load_camera(path: Path) -> Lens:
-    text = read_text(path)
-    try:
-        fields = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(path, f"it is not JSON ({error})", _REMEDY) from error
-    version = fields.get("format_version") if isinstance(fields, dict) else None
-    if version is None:
+    fields = read_json(path, _REMEDY)
+    if not isinstance(fields, dict) or "format_version" not in fields:
         raise InputError(path, "it has no format_version, so it is no camera file", _REMEDY)
-    if isinstance(version, int | float) and version > FORMAT_VERSION:
-        raise InputError(path, f"its format version {version} is newer than this release reads", "Upgrade Signloop.")
-    try:
-        stored = _CameraFile.model_validate(fields)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}", _REMEDY) from error
+    stored = validated(_CameraFile, fields, path, FORMAT_VERSION, _REMEDY)
     k1, k2, p1, p2, k3 = stored.distortion
     radial = (k1, k2, k3, 0.0, 0.0, 0.0)
     return Lens(stored.width, stored.height, stored.fx, stored.fy, stored.cx, stored.cy, radial, tangential=(p1, p2))

@@ -1,6 +1,7 @@
 """Reading users' text, and writing so that a crash leaves the old file or the new one."""
 
 import os
+import shutil
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,3 +55,24 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def discard_folder(folder: Path, aside: Path) -> None:
+    """It is first renamed to `aside`, so that a crash leaves it whole or gone."""
+    shutil.rmtree(aside, ignore_errors=True)
+    folder.rename(aside)
+    sync_folder(folder.parent)
+    shutil.rmtree(aside)
+
+
+@contextmanager
+def locked_folder(folder: Path, wait: bool = True) -> Iterator[None]:
+    """The lock leaves no file, and ends with the process. Without `wait`, one that is taken raises BlockingIOError."""
+    import fcntl  # Windows has none.
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+    finally:
+        os.close(descriptor)

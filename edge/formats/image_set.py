@@ -16,7 +16,7 @@ Box = tuple[float, float, float, float]
 CORNERS = ("x1", "y1", "x2", "y2")
 # Before exactly three digits, a comma may as well part thousands.
 _DECIMAL_COMMA = re.compile(r",(?!\d{3}$)")
-_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ def _images(folder: Path, levels: int = 4) -> Iterator[Path]:
             continue
         if path.is_dir() and levels > 1:
             yield from _images(path, levels - 1)
-        elif path.suffix.lower() in _SUFFIXES:
+        elif path.suffix.lower() in IMAGE_SUFFIXES:
             yield path
 
 

@@ -2,34 +2,40 @@
 
 import csv
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import read_text
 
-HEADER_WITHIN_ROWS = 20
+_HEADER_WITHIN_ROWS = 20
 
 
 def read_table(path: Path, required: Collection[str], optional: Collection[str]) -> list[tuple[int, dict[str, str]]]:
     """The rows under the header, each with its line number. Titles and empty rows are passed over."""
-    text = read_text(path)
+    lines = io.StringIO(read_text(path)).readlines()
     try:
-        for delimiter in ",;\t":
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
-            for cells in islice(reader, HEADER_WITHIN_ROWS):
-                header = [cell.strip().casefold() for cell in cells]
-                if set(required) <= set(header):
-                    rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-                    return _by_column(path, header, rows, [*required, *optional])
+        if (found := find_header(lines, required)) is None:
+            remedy = f"Start it with a line such as: {','.join([*required, *optional])}"
+            raise InputError(path, f"no header row with the columns {' and '.join(required)}", remedy)
+        header, reader = found
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise InputError(path, f"not a readable CSV file ({error})", "Check its quotation marks.") from error
-    raise InputError(
-        path,
-        f"no header row with the columns {' and '.join(required)}",
-        f"Start it with a line such as: {','.join([*required, *optional])}",
-    )
+    return _by_column(path, header, rows, [*required, *optional])
+
+
+def find_header(lines: Sequence[str], required: Collection[str]) -> tuple[list[str], Any] | None:
+    """The columns, and a csv.reader with the table's delimiter that has read up to their end."""
+    for delimiter in ",;\t":
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
+        for cells in islice(reader, _HEADER_WITHIN_ROWS):
+            header = [cell.strip().casefold() for cell in cells]
+            if set(required) <= set(header):
+                return header, reader
+    return None
 
 
 def _by_column(

@@ -19,6 +19,8 @@ from signloop.edge.sources import Stream
 
 BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.0333, 0.05, 0.1, 0.25, 1.0)
 CHOSEN = "chosen"
+# The statuses of a run that reads frames.
+READING = ("ok", "degraded")
 TAUGHT_PACK = "the taught pack"
 _RECENT_TICKS, _RECENT_STATUSES = 300, 6
 # Beside these, NAME_back ends NAME_lost.
@@ -105,7 +107,7 @@ class Health:
         elif event["type"] == "status" and event["state"] not in ("heartbeat", CHOSEN):
             self._note(event["state"], event["detail"])
 
-    def verdict(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:
         """`down` reads nothing. `degraded` reads, with something amiss."""
         problems = [{"state": state, "detail": detail} for (state, _), detail in self._problems.copy().items()]
         status = "degraded" if problems else "ok"
@@ -120,7 +122,7 @@ class Health:
 
     def report(self) -> dict[str, Any]:
         now, stages = time.monotonic(), sorted(self.stages.copy().items(), key=lambda item: item[0] == TICK_STAGE)
-        return self.verdict() | {
+        return self.summary() | {
             "frames": self.frames,
             "dropped": self.dropped,
             "deadline_misses": self.misses,

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from prometheus_client import generate_latest
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -16,7 +17,7 @@ from starlette.types import ASGIApp
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import CAMERA_LOST, Status
 from signloop.edge.kiosk import metrics
-from signloop.edge.kiosk.health import CHOSEN
+from signloop.edge.kiosk.health import CHOSEN, READING
 from signloop.edge.kiosk.http.access import ASSETS, PAGE_FILES, PAGES, SIGN_IN, Guard, Json, Rules, refusal
 from signloop.edge.kiosk.http.bodies import AnyBody, Choice, Recording, Reply, RequestBody, Take, asked
 from signloop.edge.kiosk.state import KioskState
@@ -62,12 +63,11 @@ def _files() -> list[Route]:
 
 def _for_programs(state: KioskState) -> list[Route]:
     async def healthz(request: Request) -> Response:
-        verdict = state.health.verdict()
-        return Json(verdict, 200 if verdict["status"] in ("ok", "degraded") else 503)
+        summary = state.health.summary()
+        return Json(summary, 200 if summary["status"] in READING else 503)
 
     async def exposition(request: Request) -> Response:
-        text = metrics.exposition(state.health, state.listeners, state.screens)
-        return Response(text.encode(errors="replace"), media_type=metrics.CONTENT_TYPE)
+        return Response(generate_latest(metrics.Metrics(state)), media_type=metrics.CONTENT_TYPE)
 
     return [
         Route("/events", state.listeners, methods=["GET"]),

@@ -1,11 +1,12 @@
 """Checking everything that a run depends on, with a remedy for each fault."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from signloop.edge.backends import BACKENDS, choose_backend
-from signloop.edge.backends.parity import check_backends, installed_backends
+from signloop.edge.backends.catalogue import installed_backends
+from signloop.edge.backends.trials import run_trials
 from signloop.edge.commands.commander import check_commands
 from signloop.edge.core.errors import InputError
 from signloop.edge.device.state import cache_folder
@@ -32,8 +33,7 @@ def examine(named: Sequence[str], state: Path | None, profile: Profile, source: 
     meant = [pack for pack in packs if pack.manifest.kind != BODY] if named or state is not None else []
     yield from check_camera(source, profile.camera, meant)
     yield from _folders(profile)
-    yield from _broker(profile)
-    yield from _kiosk(profile)
+    yield from _settings(profile)
     yield from of_packs
     try:
         check_commands(profile.commands, meant)
@@ -72,22 +72,16 @@ def _folders(profile: Profile) -> Iterator[Finding]:
             yield Finding("permissions", "fault", f"this user may not write to {folder}", remedy)
 
 
-def _broker(profile: Profile) -> Iterator[Finding]:
-    """It does not connect, since that would displace the service's own connection."""
-    if profile.mqtt.host:
+def _settings(profile: Profile) -> Iterator[Finding]:
+    """It does not connect to the broker, since that would displace the service's own connection."""
+    mqtt, kiosk = profile.mqtt, profile.kiosk
+    if mqtt.host:
         try:
-            yield Finding("mqtt", "ok", f"the settings can be used, under {checked_broker(profile.mqtt).topic}")
+            yield Finding("mqtt", "ok", f"the settings can be used, under {checked_broker(mqtt).topic}")
         except InputError as error:
             yield Finding.of("mqtt", error)
-
-
-def _kiosk(profile: Profile) -> Iterator[Finding]:
-    """These are copied to a device by hand, and the service does not start without them."""
-    files: list[tuple[Path | None, Callable[[Path], object]]] = [
-        (profile.kiosk.token_file, read_token),
-        (profile.kiosk.phrases, load_phrases),
-    ]
-    for file, read in files:
+    # These are copied to a device by hand, and the service does not start without them.
+    for file, read in ((kiosk.token_file, read_token), (kiosk.phrases, load_phrases)):
         if file is not None:
             try:
                 read(file)
@@ -129,12 +123,12 @@ def _backends(packs: Sequence[Pack], wanted: str) -> Iterator[Finding]:
         elif reason is not None:
             yield Finding("backends", "warning", f"{name}: {reason}", BACKENDS[name].remedy)
     for pack in packs:
-        parities, needed = check_backends(pack), None
+        trials, needed = run_trials(pack), None
         try:
-            needed = None if wanted == "auto" and parities else choose_backend(pack, _asked_of(pack, wanted))
+            needed = None if wanted == "auto" and trials else choose_backend(pack, _asked_of(pack, wanted))
         except InputError as error:
             yield Finding.of("backends", error)
-        for parity in parities:
-            is_needed = parity.choice == needed or not any(other.ok for other in parities)
-            detail = f"{pack.name} on {parity.choice}: {parity.detail}"
-            yield Finding("backends", "ok" if parity.ok else "fault" if is_needed else "warning", detail, parity.remedy)
+        for trial in trials:
+            is_needed = trial.choice == needed or not any(other.ok for other in trials)
+            detail = f"{pack.name} on {trial.choice}: {trial.detail}"
+            yield Finding("backends", "ok" if trial.ok else "fault" if is_needed else "warning", detail, trial.remedy)

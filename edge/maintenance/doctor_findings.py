@@ -5,7 +5,7 @@ from typing import Literal
 
 from signloop.edge.core.errors import InputError
 
-Status = Literal["ok", "warning", "fault", "skipped"]
+Severity = Literal["ok", "warning", "fault", "skipped"]
 
 
 @dataclass(frozen=True)
@@ -13,11 +13,11 @@ class Finding:
     """A fault keeps Signloop from working as it is set up. Faults and warnings have a remedy."""
 
     check: str
-    status: Status
+    status: Severity
     detail: str
     remedy: str = ""
 
     @classmethod
-    def of(cls, check: str, error: InputError, status: Status = "fault") -> "Finding":
+    def of(cls, check: str, error: InputError, status: Severity = "fault") -> "Finding":
         subject, cause, remedy = error.args
         return cls(check, status, f"{subject}: {cause}", remedy)

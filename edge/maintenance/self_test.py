@@ -15,7 +15,7 @@ import numpy as np
 from signloop.calibration.kinect import DEPTH_MODES
 from signloop.calibration.lens import Lens
 from signloop.edge.backends import backend_threads, choose_backend
-from signloop.edge.backends.parity import check_backends
+from signloop.edge.backends.trials import run_trials
 from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.device.layout import as_service
@@ -61,9 +61,9 @@ def try_packs(packs: Sequence[Pack], profile_file: Path | None) -> None:
         for pack in packs:
             choice = choose_backend(pack, profile.backend)
             # `auto` chooses only among those that passed.
-            for parity in () if profile.backend == "auto" else check_backends(pack):
-                if parity.choice == choice and not parity.ok:
-                    raise InputError(f"{pack.name} on {choice}", parity.detail, parity.remedy)
+            for trial in () if profile.backend == "auto" else run_trials(pack):
+                if trial.choice == choice and not trial.ok:
+                    raise InputError(f"{pack.name} on {choice}", trial.detail, trial.remedy)
             needs = pack.manifest.inputs
             source: Stream | Clip | None = _like_camera(profile) if profile_file else None
             # A camera has no landmarks of its own.

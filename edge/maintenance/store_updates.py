@@ -1,15 +1,14 @@
 """Changing a device's packs. Each change is one rename, so a kill or a power cut leaves the old pack or the new one."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.formats.files import sync_folder
+from signloop.edge.formats.files import discard_folder, locked_folder, sync_folder
 from signloop.edge.formats.pack import Pack, write_pack
 from signloop.edge.maintenance.fitting import check_fit
 from signloop.edge.maintenance.self_test import self_test
@@ -86,9 +85,7 @@ def _copies_of(state: Path, name: str) -> list[Copy]:
 
 
 def _discard(state: Path, folder: Path) -> None:
-    aside = folder.rename(state / "packs" / _DISCARDED)
-    sync_folder(folder.parent)
-    shutil.rmtree(aside)
+    discard_folder(folder, state / "packs" / _DISCARDED)
 
 
 @contextmanager
@@ -98,22 +95,16 @@ def _changing(state: Path) -> Iterator[Path]:
         raise InputError(state, "no such folder", "Install an archive first, or give the state folder with --state.")
     if not os.access(state, os.W_OK):
         raise InputError(state, "you may not write there", "Run this with sudo.")
-    store, lock = state / "packs", os.open(state, os.O_RDONLY)
-    # The service must be able to read what is written, whatever the administrator's mask.
-    mask = os.umask(0o022)
-    try:
+    with ExitStack() as held:
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held.enter_context(locked_folder(state, wait=False))
         except BlockingIOError as error:
             raise InputError(state, "another program is changing its packs", "Wait until that has finished.") from error
+        # The service must be able to read what is written, whatever the administrator's mask.
+        held.callback(os.umask, os.umask(0o022))
         _clear(state)
-        try:
-            yield store
-        finally:
-            _clear(state)
-    finally:
-        os.umask(mask)
-        os.close(lock)
+        held.callback(_clear, state)
+        yield state / "packs"
 
 
 def _clear(state: Path) -> None:

@@ -1,6 +1,5 @@
 """A data set that one person adds files to. Stopped at any moment, it holds each whole or not at all."""
 
-import fcntl
 import itertools
 import os
 import re
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.files import name_key
+from signloop.edge.formats.files import locked_folder, name_key
 from signloop.edge.recording.index_rows import Columns, Row, add_row, read_rows, remove_rows
 from signloop.edge.recording.prompts import checked_name
 
@@ -70,15 +69,11 @@ class GrowingSet:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """Keep other recorders out. The lock is on the folder itself, so it leaves no file and dies with us."""
+        """Keep other recorders out."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self.folder, os.O_RDONLY)
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            with locked_folder(self.folder):
                 yield
-            finally:
-                os.close(descriptor)
         except OSError as error:
             raise InputError(
                 self.folder,

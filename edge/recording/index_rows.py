@@ -6,13 +6,12 @@ import os
 import re
 import stat
 from collections.abc import Mapping
-from itertools import islice
 from pathlib import Path
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import read_text, replacing
 from signloop.edge.formats.image_set import CORNERS
-from signloop.edge.formats.table import HEADER_WITHIN_ROWS, read_table
+from signloop.edge.formats.table import find_header, read_table
 
 # The columns of a new index. The third says what is shown.
 Columns = tuple[str, ...]
@@ -101,7 +100,10 @@ def _extended(text: str, row: Mapping[str, str], columns: Columns) -> str:
     """`text` with `row` in its own column order, delimiter and line ending. A column that it lacks is added."""
     mark = _BYTE_ORDER_MARK if text.startswith(_BYTE_ORDER_MARK) else ""
     lines = io.StringIO(text.removeprefix(mark), newline="").readlines()
-    delimiter, header, last = _header(lines, columns)
+    table = find_header(lines, _required(columns))
+    assert table is not None, "read_table has accepted it"
+    header, reader = table
+    delimiter, last = reader.dialect.delimiter, reader.line_num - 1
     found = re.search(r"\r\n|\n|\r", lines[last])
     ending = found.group() if found else "\n"
     if added := [column for column, cell in row.items() if cell and column not in header]:
@@ -111,14 +113,3 @@ def _extended(text: str, row: Mapping[str, str], columns: Columns) -> str:
     line = io.StringIO()
     csv.writer(line, delimiter=delimiter, lineterminator=ending).writerow(row.get(c, "") for c in header + added)
     return "".join([mark, *lines, line.getvalue()])
-
-
-def _header(lines: list[str], columns: Columns) -> tuple[str, list[str], int]:
-    """The delimiter, the columns and the line on which they end, of a table that `read_table` accepted."""
-    for delimiter in ",;\t":
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
-        for cells in islice(reader, HEADER_WITHIN_ROWS):
-            header = [cell.strip().casefold() for cell in cells]
-            if set(_required(columns)) <= set(header):
-                return delimiter, header, reader.line_num - 1
-    raise AssertionError("read_table found a header")

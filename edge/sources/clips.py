@@ -1,5 +1,6 @@
 """Clips as a stream."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -9,11 +10,19 @@ import numpy as np
 from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
-from signloop.edge.formats.clip import check_pace
+from signloop.edge.formats.clip import check_pace, load_clip
+from signloop.edge.sources.settings import SourceRequest, refuse_lens
 from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream
 
 _CHECKED_FRAMES = 10
 _CLOCK_RESET_S = 1.0
+
+
+def open_clip(request: SourceRequest) -> Stream | None:
+    if request.path.suffix.lower() != ".npz" or os.path.isdir(request.path):
+        return None
+    refuse_lens(request.lens, request.path)
+    return clip_stream(request.name, [load_clip(request.path)])
 
 
 def clip_stream(name: str, pieces: Iterable[Clip]) -> Stream:

@@ -1,22 +1,29 @@
 """A still image as a stream of one frame."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 
 from signloop.calibration.kinect import DEPTH_MODES
-from signloop.edge.backends.native_logs import native_logs_hidden
 from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
+from signloop.edge.device.native_logs import native_logs_hidden
 from signloop.edge.formats.clip import checked_clip
+from signloop.edge.formats.image_set import IMAGE_SUFFIXES
 from signloop.edge.sources.opencv import require_opencv
+from signloop.edge.sources.settings import SourceRequest
 from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream
 
-IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 # A Kinect's focal length, as a share of its sensor's side: 504 pixels, or 252 when binned.
 _KINECT_FOCAL = 504 / 1024
 _MAX_BYTES = 256 * 1024**2
+
+
+def open_image(request: SourceRequest) -> Stream | None:
+    is_image = request.path.suffix.lower() in IMAGE_SUFFIXES and os.path.isfile(request.path)
+    return image_stream(request.name, request.path) if is_image else None
 
 
 def image_stream(name: str, path: Path) -> Stream:

@@ -1,7 +1,6 @@
 """A live Azure Kinect or Femto Bolt."""
 
 import ctypes
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -17,7 +16,7 @@ from signloop.edge.core.errors import InputError
 from signloop.edge.sources.camera import Shot, camera_stream
 from signloop.edge.sources.k4a import failure, forget_log, load_k4a
 from signloop.edge.sources.kinect_joints import SdkTracker, load_k4abt
-from signloop.edge.sources.settings import SourceSettings
+from signloop.edge.sources.settings import SourceRequest, SourceSettings, refuse_lens
 from signloop.edge.sources.stream import Stream
 
 _WAIT_MS = 100
@@ -26,7 +25,11 @@ _MOST_DRAINED = 16
 _CABLES = "Check its power supply, and that it has a USB 3 port to itself."
 
 
-def kinect_stream(name: str, settings: SourceSettings, stop: threading.Event) -> Stream:
+def open_kinect(request: SourceRequest) -> Stream | None:
+    if request.word.casefold() != "kinect":
+        return None
+    refuse_lens(request.lens, request.word)
+    settings = request.settings
     library = None if settings.kinect_library is None else Path(settings.kinect_library)
     k4a = load_k4a(library)
     k4abt = load_k4abt(library) if settings.sdk_joints else None
@@ -48,7 +51,7 @@ def kinect_stream(name: str, settings: SourceSettings, stop: threading.Event) ->
         promised = Modalities(depth=True, colour=settings.colour)
         return promised, 1 / DEPTH_MODES[settings.depth_mode].fps
 
-    return camera_stream(name, connect, stop, expect if settings.wait else None)
+    return camera_stream(request.name, connect, request.stop, expect if settings.wait else None)
 
 
 class Kinect:

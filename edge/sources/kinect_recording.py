@@ -1,7 +1,9 @@
 """The `.mkv` that k4arecorder writes, read without the SDK."""
 
+import os
 from collections import deque
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +14,9 @@ from signloop.calibration.lens import Rig
 from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
+from signloop.edge.sources.settings import SourceRequest, refuse_lens
 from signloop.edge.sources.stream import Stream, releasing
-from signloop.edge.sources.video import DAMAGE_REMEDY, FileClock, damage_refused, period_of
+from signloop.edge.sources.video import DAMAGE_REMEDY, FileClock, damage_refused, open_video, period_of, video_stream
 
 if TYPE_CHECKING:
     from av.container import InputContainer
@@ -23,7 +26,23 @@ _NEARBY_IMAGES = 4
 _ORIGINAL = "Use the file as k4arecorder wrote it."
 
 
-def track_named(container: "InputContainer", kind: str) -> "VideoStream | None":
+def open_recording_or_video(request: SourceRequest) -> Stream | None:
+    """Only a file's tracks tell the two apart."""
+    name, path = request.name, request.path
+    if not os.path.isfile(path):
+        return None
+    with ExitStack() as unless_read:
+        container = unless_read.enter_context(open_video(path))
+        if (depth := _track_named(container, "DEPTH")) is None:
+            stream = video_stream(name, path, container)
+        else:
+            refuse_lens(request.lens, path)
+            stream = _recording_stream(name, path, container, depth, request.settings.colour)
+        unless_read.pop_all()
+    return stream
+
+
+def _track_named(container: "InputContainer", kind: str) -> "VideoStream | None":
     """The DEPTH or COLOR track of a Kinect recording."""
     for track in container.streams.video:
         if track.metadata.get("title") == kind or f"K4A_{kind}_MODE" in track.metadata:
@@ -31,10 +50,10 @@ def track_named(container: "InputContainer", kind: str) -> "VideoStream | None":
     return None
 
 
-def recording_stream(name: str, path: Path, container: "InputContainer", depth: "VideoStream", colour: bool) -> Stream:
+def _recording_stream(name: str, path: Path, container: "InputContainer", depth: "VideoStream", colour: bool) -> Stream:
     if depth.codec_context is None or (depth.codec_context.name, depth.pix_fmt) != ("rawvideo", "gray16be"):
         raise InputError(path, "its depth track is not plain 16-bit depth", _ORIGINAL)
-    images = track_named(container, "COLOR") if colour else None
+    images = _track_named(container, "COLOR") if colour else None
     if images is not None and (images.codec_context is None or not 0 < images.height <= images.width <= 4096):
         raise InputError(path, "its colour track can't be decoded", _ORIGINAL)
     rig = _rig(path, container, depth, images)

@@ -1,10 +1,9 @@
 """From what the user names to the reader for it."""
 
 import os
-import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,17 +19,13 @@ from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.image_set import ImageEntry, is_image_set, load_image_set
 from signloop.edge.sources.clips import clip_stream
 from signloop.edge.sources.corrections import undistorted, unmirrored
-from signloop.edge.sources.image import IMAGE_SUFFIXES, image_stream
-from signloop.edge.sources.kinect import kinect_stream
-from signloop.edge.sources.kinect_recording import recording_stream, track_named
-from signloop.edge.sources.settings import SourceSettings
+from signloop.edge.sources.registry import open_stream
+from signloop.edge.sources.settings import SourceRequest, SourceSettings, refuse_lens
 from signloop.edge.sources.stream import Stream
-from signloop.edge.sources.video import KINDS, open_video, video_stream
-from signloop.edge.sources.webcam import webcam_stream
+from signloop.edge.sources.video import KINDS
 
 Source = str | int | os.PathLike[str] | Clip | Iterable[Clip] | Stream
 _USUAL = SourceSettings()
-_WEBCAM_FILES = ("/dev/video", "/dev/v4l/")
 
 
 def open_source(
@@ -40,25 +35,18 @@ def open_source(
 
     A camera is open when this returns. Its frames end when `stop` is set, and closing them releases it.
     """
-    stop = stop or threading.Event()
     lens = _lens(settings)
     if not isinstance(source, str | int | os.PathLike):
-        _refuse_lens(lens, "a clip")
+        refuse_lens(lens, "a clip")
         return iter([_corrected(_memory_stream(source, name), None, settings)])
     typed = str(source) if isinstance(source, int) else os.fspath(source)
-    path, is_word = Path(typed), not isinstance(source, os.PathLike)
-    if is_word and typed.casefold() == "kinect":
-        _refuse_lens(lens, typed)
-        stream = kinect_stream(name or typed, settings, stop)
-    elif is_word and re.fullmatch("[0-9]{1,2}", typed):
-        stream = webcam_stream(name or typed, int(typed), lens, settings.wait, stop)
-    elif (os.path.exists(typed) and path.is_char_device()) or (settings.wait and typed.startswith(_WEBCAM_FILES)):
-        stream = webcam_stream(name or typed, typed, lens, settings.wait, stop)
-    elif os.path.isdir(typed):
-        return entry_streams(_listed(path), settings)
-    else:
-        stream = _file_stream(name or typed, path, lens, settings.colour)
-    return iter([_corrected(stream, lens, settings)])
+    word = "" if isinstance(source, os.PathLike) else typed
+    request = SourceRequest(name or typed, Path(typed), word, settings, lens, stop or threading.Event())
+    if (stream := open_stream(request)) is not None:
+        return iter([_corrected(stream, lens, settings)])
+    if os.path.isdir(typed):
+        return entry_streams(_listed(request.path), settings)
+    raise InputError(request.path, "no such source", KINDS)
 
 
 def _listed(folder: Path) -> Iterable[Entry | ImageEntry]:
@@ -71,7 +59,7 @@ def _listed(folder: Path) -> Iterable[Entry | ImageEntry]:
 
 def entry_streams(entries: Iterable[Entry | ImageEntry], settings: SourceSettings = _USUAL) -> Iterator[Stream]:
     lens = _lens(settings)
-    return (_corrected(_file_stream(row.file, row.path, lens, settings.colour), lens, settings) for row in entries)
+    return (_file_stream(row.file, row.path, settings, lens) for row in entries)
 
 
 def read_clip(path: str | os.PathLike[str]) -> Clip:
@@ -80,7 +68,7 @@ def read_clip(path: str | os.PathLike[str]) -> Clip:
     if path.suffix.lower() == ".npz":
         return load_clip(path)
     clips = []
-    with closing(_file_stream(str(path), path, None, colour=False)) as stream:
+    with closing(_file_stream(str(path), path)) as stream:
         for frame in stream.frames:
             if not isinstance(frame, Frame) or frame.clip.depth is None:
                 raise InputError(path, "it has only colour", "Give an .npz clip, or a Kinect recording with depth.")
@@ -102,32 +90,14 @@ def _memory_stream(source: Clip | Iterable[Clip] | Stream, name: str | None) -> 
     return replace(stream, is_live=False) if isinstance(source, Sequence) else stream
 
 
-def _file_stream(name: str, path: Path, lens: Lens | None, colour: bool) -> Stream:
-    if path.suffix.lower() == ".npz":
-        _refuse_lens(lens, path)
-        return clip_stream(name, [load_clip(path)])
-    if not os.path.isfile(path):
+def _file_stream(name: str, path: Path, settings: SourceSettings = _USUAL, lens: Lens | None = None) -> Stream:
+    if (stream := open_stream(SourceRequest(name, path, "", settings, lens))) is None:
         raise InputError(path, "no such source", KINDS)
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        return image_stream(name, path)
-    with ExitStack() as unless_read:
-        container = unless_read.enter_context(open_video(path))
-        if (depth := track_named(container, "DEPTH")) is None:
-            stream = video_stream(name, path, container)
-        else:
-            _refuse_lens(lens, path)
-            stream = recording_stream(name, path, container, depth, colour)
-        unless_read.pop_all()
-    return stream
+    return _corrected(stream, lens, settings)
 
 
 def _lens(settings: SourceSettings) -> Lens | None:
     return None if settings.camera is None else load_camera(Path(settings.camera))
-
-
-def _refuse_lens(lens: Lens | None, source: object) -> None:
-    if lens is not None:
-        raise InputError(source, "a camera file is only for webcams, videos and images", "Leave it out.")
 
 
 def _corrected(stream: Stream, lens: Lens | None, settings: SourceSettings) -> Stream:

@@ -1,9 +1,11 @@
 """How a source is opened."""
 
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from signloop.calibration.kinect import DEPTH_MODES
+from signloop.calibration.lens import Lens
 from signloop.edge.core.errors import InputError
 
 
@@ -26,3 +28,22 @@ class SourceSettings:
     def __post_init__(self) -> None:
         if self.depth_mode not in DEPTH_MODES:
             raise InputError(f"depth mode '{self.depth_mode}'", "there is none", f"Choose {', '.join(DEPTH_MODES)}.")
+
+
+@dataclass(frozen=True)
+class SourceRequest:
+    """One source to open. `name` is the stream's name in events, and `lens` is from the settings' camera file."""
+
+    name: str
+    path: Path
+    # What was typed. It is empty for a path object, which never means `kinect` or a camera's number.
+    word: str = ""
+    settings: SourceSettings = field(default_factory=SourceSettings)
+    lens: Lens | None = None
+    # A camera's frames end when this is set.
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+def refuse_lens(lens: Lens | None, source: object) -> None:
+    if lens is not None:
+        raise InputError(source, "a camera file is only for webcams, videos and images", "Leave it out.")

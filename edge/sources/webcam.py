@@ -1,8 +1,8 @@
 """A webcam, through OpenCV."""
 
 import os
+import re
 import sys
-import threading
 import time
 
 import numpy as np
@@ -12,18 +12,27 @@ from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.sources.camera import Shot, camera_stream
 from signloop.edge.sources.opencv import require_opencv
+from signloop.edge.sources.settings import SourceRequest
 from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream
 
 _READ_WITHIN_S = 2
 _RETRY_S = 0.05
 _SHORTEST_SIDE = 16
+_DEVICE_FILES = ("/dev/video", "/dev/v4l/")
 _REMEDY = "Check its cable, that no other program uses it, and on Linux that you are in the group 'video'."
 
 
-def webcam_stream(name: str, device: int | str, lens: Lens | None, wait: bool, stop: threading.Event) -> Stream:
+def open_webcam(request: SourceRequest) -> Stream | None:
+    path, wait = request.path, request.settings.wait
+    if re.fullmatch("[0-9]{1,2}", request.word):
+        device: int | str = int(request.word)
+    elif (os.path.exists(path) and path.is_char_device()) or (wait and str(path).startswith(_DEVICE_FILES)):
+        device = str(path)
+    else:
+        return None
     require_opencv()
-    expected = Webcam.contents, USUAL_PERIOD_S
-    return camera_stream(name, lambda: Webcam(device, lens), stop, (lambda: expected) if wait else None)
+    expect = (lambda: (Webcam.contents, USUAL_PERIOD_S)) if wait else None
+    return camera_stream(request.name, lambda: Webcam(device, request.lens), request.stop, expect)
 
 
 class Webcam:

@@ -98,7 +98,7 @@ def test_a_camera_file_keeps_the_lens_and_a_newer_one_is_refused(tmp_path, store
         (json.dumps({**stored, "format_version": 2, "fisheye": True}), "Upgrade Signloop"),
         (json.dumps({**stored, "fx": 0.8}), "fx: .* 10"),
         ("[1]", "no camera file"),
-        ("{", "not JSON"),
+        ("{", "not valid JSON"),
     ]:
         (tmp_path / "camera.json").write_text(text)
         with pytest.raises(InputError, match=message):

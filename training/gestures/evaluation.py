@@ -29,7 +29,7 @@ _CONFUSIONS = 10
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Prediction:
     """What was read for one row. `shown` is its label as the pack spells it. No hand is read as `none`."""
 
     entry: ImageEntry
@@ -61,7 +61,7 @@ def evaluate_gestures(
         raise InputError(dataset, cause, "Mark some in index.csv, or name another split.")
     backend = choose_backend(pack, backend)
     recogniser = load_gesture_recogniser(pack, backend, skin=None if skin is None else load_skin(skin))
-    found = list(verdicts(recogniser, pack.labels, entries))
+    found = list(predictions(recogniser, pack.labels, entries))
     report = scores(found, pack.labels, pack.gestures.min_confidence if min_confidence is None else min_confidence)
     if plot is not None and kind is not None:
         from signloop.training.gestures.plot import plot_mistakes
@@ -71,7 +71,7 @@ def evaluate_gestures(
     return {"pack": pack.name, "backend": backend, "split": split, **report}
 
 
-def verdicts(recogniser: Watcher, labels: Sequence[str], entries: Sequence[ImageEntry]) -> Iterator[Verdict]:
+def predictions(recogniser: Watcher, labels: Sequence[str], entries: Sequence[ImageEntry]) -> Iterator[Prediction]:
     """An image's first hand answers for it. Only where it has several rows do their boxes choose among the hands."""
     spellings = {name_key(label): label for label in labels}
     for path, rows in by_image(entries).items():
@@ -84,17 +84,17 @@ def verdicts(recogniser: Watcher, labels: Sequence[str], entries: Sequence[Image
             number = int(shares.argmax()) if len(rows) > 1 and row.box and hands else 0
             shown, is_empty = spellings.get(name_key(row.label), usual_label(row)), len(results) > 1
             if not hands or (len(rows) > 1 and row.box and not shares[number]):
-                yield Verdict(row, shown, NO_SIGN, 0.0, None, 0.0, is_empty)
+                yield Prediction(row, shown, NO_SIGN, 0.0, None, 0.0, is_empty)
             else:
                 hand = hands[number]
-                yield Verdict(row, shown, hand["label"], hand["confidence"], hand["box"], shares[number], is_empty)
+                yield Prediction(row, shown, hand["label"], hand["confidence"], hand["box"], shares[number], is_empty)
 
 
-def scores(found: Sequence[Verdict], labels: Sequence[str], threshold: float) -> dict[str, Any]:
-    def passes(one: Verdict) -> bool:
+def scores(found: Sequence[Prediction], labels: Sequence[str], threshold: float) -> dict[str, Any]:
+    def passes(one: Prediction) -> bool:
         return one.read != NO_SIGN and one.confidence >= threshold
 
-    def accuracy(some: Sequence[Verdict]) -> dict[str, float | None]:
+    def accuracy(some: Sequence[Prediction]) -> dict[str, float | None]:
         return {"images": len(some), "accuracy": _share([one.read == one.shown for one in some])}
 
     gestures = [one for one in found if one.shown in labels[:-1]]

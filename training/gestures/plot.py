@@ -15,7 +15,7 @@ from signloop.edge.perception.images import within
 from signloop.edge.sources.image import read_colour
 
 if TYPE_CHECKING:
-    from signloop.training.gestures.evaluation import Verdict
+    from signloop.training.gestures.evaluation import Prediction
 
 _GRID = (4, 4)
 
@@ -23,7 +23,7 @@ _GRID = (4, 4)
 def plot_mistakes(
     labels: Sequence[str],
     matrix: Sequence[Sequence[int]],
-    mistakes: Sequence["Verdict"],
+    mistakes: Sequence["Prediction"],
     image: str | os.PathLike[str],
     kind: str,
 ) -> None:

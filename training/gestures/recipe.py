@@ -29,7 +29,7 @@ from signloop.edge.recognisers.gestures import load_gesture_recogniser
 from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import Rig, built_rig
-from signloop.training.gestures.evaluation import scores, verdicts
+from signloop.training.gestures.evaluation import predictions, scores
 from signloop.training.gestures.landmarks import Example, examples, fit_classifier, share_right, sightings
 from signloop.training.gestures.learned import MIN_CONFIDENCE, Networks, Schedule, rendered
 from signloop.training.gestures.options import check_options, labels_to_learn, origin
@@ -192,6 +192,6 @@ def _taught(
 
 
 def _test_scores(entries: Sequence[ImageEntry], pack: Pack, backend: str) -> dict[str, Any]:
-    found = list(verdicts(load_gesture_recogniser(pack, backend), pack.labels, entries))
+    found = list(predictions(load_gesture_recogniser(pack, backend), pack.labels, entries))
     report = scores(found, pack.labels, pack.gestures.min_confidence)
     return {key: report[key] for key in ("images", "accuracy", "none_named")}

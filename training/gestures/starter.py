@@ -39,6 +39,12 @@ _RENDERS, _UPDATES = 20_000, (8_000, 17_000, 1_000)
 VAL_EVERY = 8
 
 
+def starter_photos(data: Path) -> dict[str, list[ImageEntry]]:
+    """The train splits that the colour starter packs learn from, by their folders."""
+    names = ("hagrid_crops", "asl_letters", "finger_counts", "digits")
+    return {name: [entry for entry in load_image_set(data / name) if entry.split == "train"] for name in names}
+
+
 def train_starter_gestures(
     data: Path,
     effort: float = 1.0,
@@ -48,10 +54,7 @@ def train_starter_gestures(
 ) -> TrainedPack:
     """`data` holds the folders hagrid_crops, asl_letters, finger_counts, digits and meshes."""
     check_limits(effort=effort, seed=seed)
-    hagrid, letters, counts, digits = (
-        [entry for entry in load_image_set(data / name) if entry.split == "train"]
-        for name in ("hagrid_crops", "asl_letters", "finger_counts", "digits")
-    )
+    hagrid, letters, counts, digits = starter_photos(data).values()
     val = [entry for entry in hagrid[::VAL_EVERY] if entry.label in LABELS]
     hagrid = [entry for entry in hagrid if entry.box is not None and entry not in val]
     rigs = [built_rig(), *[load_rig(data / "meshes")] * 3]

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from signloop.edge.formats.dataset import NO_SIGN
-from signloop.edge.formats.image_set import ImageEntry, load_image_set
+from signloop.edge.formats.image_set import ImageEntry
 from signloop.edge.formats.pack import TrainingRecord
 from signloop.edge.perception.landmarker import Landmarker
 from signloop.edge.perception.pose_loading import load_landmarker
@@ -18,7 +18,7 @@ from signloop.edge.sources.image import read_colour
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import built_rig
-from signloop.training.gestures.starter import COUNTS, DIGITS, LETTERS, TERMS, VAL_EVERY, without_paper
+from signloop.training.gestures.starter import COUNTS, DIGITS, LETTERS, TERMS, VAL_EVERY, starter_photos, without_paper
 from signloop.training.loop import check_limits, open_trainer
 from signloop.training.masks.labelling import outlined
 from signloop.training.masks.scenes import UNSTATED, Hand, Pool, Sample, Scenes
@@ -57,10 +57,7 @@ def train_starter_masks(
     check_limits(effort=effort, seed=seed)
     teacher, rigs = as_pack(labeller), [built_rig(), *[load_rig(data / "meshes")] * 3]
     landmarker = load_landmarker(teacher, "litert")
-    hagrid, letters, counts, digits = (
-        [entry for entry in load_image_set(data / name) if entry.split == "train"]
-        for name in ("hagrid_crops", "asl_letters", "finger_counts", "digits")
-    )
+    hagrid, letters, counts, digits = starter_photos(data).values()
     with open_trainer(seed, device, True) as trainer:
         trainer = trainer.resuming(checkpoints, (teacher.manifest, effort))
         trainer.console.print("Labelling the photos.")

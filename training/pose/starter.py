@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.formats.pack import STARTER_PACKS, TrainingRecord, load_pack
 from signloop.edge.perception.pose_loading import load_landmarker
 from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import built_rig
-from signloop.training.gestures.starter import TERMS, VAL_EVERY, without_paper
+from signloop.training.gestures.starter import TERMS, VAL_EVERY, starter_photos, without_paper
 from signloop.training.loop import check_limits, open_trainer
 from signloop.training.pose.batches import Pool
 from signloop.training.pose.labelling import model_labelled
@@ -50,7 +49,7 @@ def train_starter_pose(
     landmarker = load_landmarker(teacher, "litert")
     with open_trainer(seed, device, True) as trainer:
         trainer.console.print("Labelling the photos.")
-        listed = {name: [one for one in load_image_set(data / name) if one.split == "train"] for name in _SHARES}
+        listed = starter_photos(data)
         listed["digits"] = listed["digits"][::2]
         sets = {name: list(model_labelled(entries, landmarker)) for name, entries in listed.items()}
         held = {entry.path for entry in listed["hagrid_crops"][::VAL_EVERY]}

@@ -5,14 +5,13 @@ updated one, does not use it.
 """
 
 import hashlib
-import shutil
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from signloop.edge.core.errors import InputError, PackError
-from signloop.edge.formats.files import sync_folder
+from signloop.edge.formats.files import discard_folder
 from signloop.edge.formats.pack import MANIFEST, Pack, load_pack, write_pack
 from signloop.edge.runtime.switching import PackSwitch
 
@@ -54,11 +53,7 @@ class PackChoice:
         with self._one_change:
             self.switch.to(self.given)
             if (self.kept / MANIFEST).exists():
-                aside = self.kept.with_name(".discarded")
-                shutil.rmtree(aside, ignore_errors=True)
-                self.kept.rename(aside)
-                sync_folder(aside.parent)
-                shutil.rmtree(aside)
+                discard_folder(self.kept, self.kept.with_name(".discarded"))
 
     def _with(self, pack: Pack) -> list[Pack]:
         return [*(one for one in self.given if one is not self.replaced), replace(pack, name=TAUGHT)]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import Report
-from signloop.edge.formats.files import replacing
+from signloop.edge.formats.files import locked_folder, replacing
 from signloop.edge.sinks.outage import Outage
 
 # A file takes whole blocks of the disk, however short it is.
@@ -117,11 +117,7 @@ class DiskQueue:
     def _take_up(self, held: ExitStack) -> None:
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         if os.name == "posix":
-            import fcntl
-
-            descriptor = os.open(self.folder, os.O_RDONLY)
-            held.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held.enter_context(locked_folder(self.folder, wait=False))
         for path in sorted(self.folder.iterdir()):
             if found := re.fullmatch(r"sentence-([0-9]{12})\.json", path.name):
                 self._newest = int(found[1])

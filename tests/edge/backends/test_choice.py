@@ -6,7 +6,7 @@ from helpers import said, signed
 
 from signloop.edge import InputError, run
 from signloop.edge.backends import BACKENDS, backend_threads, choose_backend, load_networks
-from signloop.edge.backends.parity import installed_backends
+from signloop.edge.backends.catalogue import installed_backends
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from signloop.edge import load_pack
-from signloop.edge.backends.catalogue import installed_choices
-from signloop.edge.backends.parity import check_backends, installed_backends
+from signloop.edge.backends.catalogue import installed_backends, installed_choices
 from signloop.edge.backends.suite import Mismatch, check_network
+from signloop.edge.backends.trials import run_trials
 from signloop.edge.formats.pack import STARTER_PACKS
 
 SHAPE = (1, 4, 6)
@@ -16,7 +16,7 @@ SHAPE = (1, 4, 6)
 @pytest.mark.parametrize("name", sorted(path.name for path in STARTER_PACKS.iterdir()))
 def test_every_back_end_here_passes_the_suite_on_every_variant(request, name):
     pack = request.getfixturevalue("with_every_onnx")(name) if find_spec("onnx") else load_pack(name)
-    results, unusable = check_backends(pack), installed_backends()
+    results, unusable = run_trials(pack), installed_backends()
     assert [result.choice for result in results] == [str(choice) for choice in installed_choices(pack)]
     assert {"litert", "onnx"} <= {result.choice for result in results}
     for result in results:

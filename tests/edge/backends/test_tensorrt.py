@@ -130,11 +130,11 @@ def _parity():
 
     from signloop.edge import load_pack
     from signloop.edge.backends.catalogue import BACKENDS
-    from signloop.edge.backends.parity import check_backends
+    from signloop.edge.backends.trials import run_trials
 
     for name in BACKENDS.keys() - {"tensorrt"}:
         del BACKENDS[name]
-    for parity in check_backends(load_pack(sys.argv[1])):
+    for parity in run_trials(load_pack(sys.argv[1])):
         print(parity.choice, parity.ok, parity.detail)
 
 

@@ -93,16 +93,28 @@ def test_health_follows_the_camera_the_load_and_the_frames(lobby, monkeypatch):
     assert lobby.json("/healthz")["problems"][0]["state"] == "stalled"
 
 
+RELEASED_METRICS = {
+    "signloop_healthy", "signloop_camera_lost", "signloop_overloaded", "signloop_armed", "signloop_command_active",
+    "signloop_frames_total", "signloop_dropped_frames_total", "signloop_deadline_misses_total", "signloop_pages",
+    "signloop_event_clients", "signloop_uptime_seconds", "process_cpu_seconds_total", "process_resident_memory_bytes",
+}  # fmt: skip
+
+
 def test_metrics_are_well_formed_and_hold_nothing_that_was_said(lobby):
     lobby.sign("swipe_left")
     lobby.state.health.on_stage('pack "x"\\\n', 0.003)
+    lobby.state.health.on_stage("pack \udcff", 0.003)
     text = lobby.ask("/metrics").content.decode()
     sample = r'([a-z_]+(?:\{(?:[a-z]+="(?:[^"\\\n]|\\["\\n])*",?)+\})?) ([0-9.e+-]+)'
     lines = [line for line in text.splitlines() if not line.startswith("# ")]
     values = {name: float(value) for name, value in (re.fullmatch(sample, line).groups() for line in lines)}
-    ticks = [value for name, value in values.items() if name.startswith('signloop_stage_seconds_bucket{stage="whole')]
+    ticks = [
+        value for name, value in values.items() if re.fullmatch('signloop_stage_seconds_bucket.*"whole tick".*', name)
+    ]
     assert ticks == sorted(ticks) and ticks[-1] == values['signloop_stage_seconds_count{stage="whole tick"}'] > 60
     assert values["signloop_healthy"] == 1 <= values['signloop_events_total{type="sentence"}']
+    assert values['signloop_stage_seconds_bucket{le="0.005",stage="pack ?"}'] == 1
+    assert values.keys() >= RELEASED_METRICS
     assert "swipe_left" not in text
 
 
@@ -343,6 +355,6 @@ def test_a_switch_outlasts_a_restart_unless_the_pack_is_damaged(open_lobby, moti
 def test_a_problem_lasts_until_its_end_is_heard(begins, ends):
     health = Health(presence.Presence(3), 0)
     health.hear({"type": "status", "state": begins, "detail": "the taught pack: why"})
-    assert health.verdict()["problems"] == [{"state": begins, "detail": "the taught pack: why"}]
+    assert health.summary()["problems"] == [{"state": begins, "detail": "the taught pack: why"}]
     health.hear({"type": "status", "state": ends, "detail": "the taught pack: why"})
-    assert health.verdict()["problems"] == []
+    assert health.summary()["problems"] == []

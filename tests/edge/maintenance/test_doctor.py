@@ -9,7 +9,7 @@ from devices import damage, edition, kinect_libraries, unrunnable
 from fake_webcam import plug_in
 from helpers import signloop
 
-from signloop.edge.backends.parity import Parity
+from signloop.edge.backends.trials import Trial
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.maintenance import doctor, doctor_camera, store_updates
 from signloop.edge.maintenance.doctor_camera import check_camera, plugged_in_source
@@ -109,7 +109,7 @@ def state(tmp_path, motions, monkeypatch):
 
 
 def test_damage_and_a_cache_that_can_not_be_written_are_faults(state, monkeypatch):
-    monkeypatch.setattr(doctor, "check_backends", lambda _: [Parity("litert", True, "right", "")])
+    monkeypatch.setattr(doctor, "run_trials", lambda _: [Trial("litert", 1.0, "right", "")])
 
     def examined(status="fault"):
         return faults(doctor.examine([], state, open_profile(None), None), status)
@@ -124,8 +124,8 @@ def test_damage_and_a_cache_that_can_not_be_written_are_faults(state, monkeypatc
 
 
 def test_a_back_end_that_fails_is_a_fault_only_where_it_is_needed(motions, monkeypatch):
-    parities = [Parity("litert", True, "right", ""), Parity("onnx", False, "wrong", "Use another.")]
-    monkeypatch.setattr(doctor, "check_backends", lambda _: parities)
+    parities = [Trial("litert", 1.0, "right", ""), Trial("onnx", None, "wrong", "Use another.")]
+    monkeypatch.setattr(doctor, "run_trials", lambda _: parities)
     assert faults(doctor._backends([motions], "auto")) == faults(doctor._backends([motions], "litert")) == ""
     assert faults(doctor._backends([motions], "onnx")) == "backends: motions on onnx: wrong"
     assert "none by that name" in faults(doctor._backends([motions], "onyx"))
