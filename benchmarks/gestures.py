@@ -14,9 +14,8 @@ from benchmarks.packs import OUT, relisted_images, trained
 from signloop.edge import load_pack
 from signloop.edge.backends import load_networks
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
-from signloop.edge.perception.engines.ss_roi import SsRoiReader, describe, slopes
-from signloop.edge.perception.reader import FOUND, read_still
-from signloop.edge.recognisers.gestures import load_gesture_recogniser
+from signloop.edge.perception.engine import FOUND
+from signloop.edge.perception.engines.ss_roi import SsRoiEngine, describe, slopes
 from signloop.edge.sources.image import read_colour
 from signloop.kernels.boxes import overlaps
 from signloop.kernels.phog import orientation_sums, phog
@@ -130,8 +129,8 @@ def ssroi(data: Path) -> None:
     rng, photos = np.random.default_rng(0), [read_photo([entry]) for entry in split(data / "nus2", "train")]
     scenes = [scene(photo, [one for one in photos if not one.labels], rng) for photo in photos[::4]]
     for name, descriptor in (("PHOG", describe), ("plain HOG", hog)):
-        reader = SsRoiReader(load_networks(pack)["namer"], fit_svm(scenes, rng, descriptor), descriptor)
-        firsts = [(read_still(reader, image)[:1], np.array([entry.box])) for image, entry in tests[::3]]
+        reader = SsRoiEngine(load_networks(pack)["namer"], fit_svm(scenes, rng, descriptor), descriptor)
+        firsts = [(reader.read_still(image)[:1], np.array([entry.box])) for image, entry in tests[::3]]
         found = [any(s.presence >= FOUND and overlaps(s.box, truth)[0] >= 0.5 for s in seen) for seen, truth in firsts]
         print(
             f"  {name}, from a quarter of the photos, on a third of the tests: found {np.mean(found):.1%}", flush=True
@@ -164,7 +163,7 @@ def starter(data: Path) -> None:
 
 def _predictions(dataset: Path) -> Iterable[Prediction]:
     pack = load_pack("gestures")
-    return predictions(load_gesture_recogniser(pack), pack.labels, load_image_set(dataset))
+    return predictions(pack, load_image_set(dataset))
 
 
 if __name__ == "__main__":

@@ -24,9 +24,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from signloop.edge.core.options import RunOptions
 from signloop.edge.device.tuning import open_profile, prioritised
 from signloop.edge.kiosk.serving import for_stdout, open_kiosk
-from signloop.edge.runtime.options import RunOptions
 from signloop.edge.sources import Stream, clip_stream
 from signloop.simulation.corpus import demo_stream
 

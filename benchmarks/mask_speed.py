@@ -9,7 +9,7 @@ import cv2
 from benchmarks.gesture_speed import peer, tracking
 from benchmarks.gestures import split
 from signloop.edge import load_pack
-from signloop.edge.perception.mask_loading import load_detector
+from signloop.edge.perception.loading.masks import load_detector
 from signloop.edge.sources.image import read_colour
 
 if __name__ == "__main__":

@@ -14,9 +14,8 @@ from benchmarks.pose_peer import IMPORTED
 from signloop.edge import Pack, load_pack
 from signloop.edge.backends import onnx
 from signloop.edge.perception.engines.mask_rcnn import MaskDetector
-from signloop.edge.perception.landmarker import read_still
-from signloop.edge.perception.mask_loading import detector_of, load_detector
-from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.edge.perception.loading.masks import detector_of, load_detector
+from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.edge.perception.regions import box_of
 from signloop.edge.sources import SourceSettings, open_source
 from signloop.export.onnx import to_onnx
@@ -60,11 +59,11 @@ def starter(data: Path) -> None:
 
 def videos(data: Path, pack: str = "masks") -> None:
     """People who stand back. The truth is what MediaPipe's models find, which benchmarks.pose_peer imports."""
-    detector, landmarker = load_detector(load_pack(pack)), load_landmarker(load_pack(IMPORTED))
+    detector, landmarker = load_detector(load_pack(pack)), load_pose_engine(load_pack(IMPORTED))
     for path in sorted(data.glob("videos/*.mkv")):
         counts = np.zeros(4, int)
         for frame in list(next(open_source(path, settings=SourceSettings(colour=True))).frames)[::4]:
-            theirs = [box_of(hand.landmarks) for hand in read_still(landmarker, frame.colour)]
+            theirs = [box_of(hand.landmarks) for hand in landmarker.read_still(frame.colour)]
             ours = np.reshape([hand.box for hand in detector.find(frame.colour)], (-1, 4))
             fits = np.reshape([overlaps(box, ours) >= 0.3 for box in theirs], (len(theirs), len(ours)))
             counts += fits.any(axis=1).sum(), len(theirs), (~fits.any(axis=0)).sum(), 1

@@ -20,8 +20,8 @@ from signloop.edge.backends import load_networks, onnx
 from signloop.edge.formats.clip import save_clip
 from signloop.edge.formats.dataset import Entry
 from signloop.edge.formats.settings.pose import POSE_DETECTOR
-from signloop.edge.perception.engines.cascade import CROP_PX, CascadeLandmarker
-from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.edge.perception.engines.cascade import CROP_PX, CascadeEngine
+from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.edge.perception.pose_tracker import PoseTracker
 from signloop.edge.perception.regions import WRIST
 from signloop.edge.sources.image import read_colour
@@ -68,7 +68,7 @@ def unseen_renders(data: Path, count: int = 400, seed: int = 1) -> list[Labelled
 def renders(data: Path) -> None:
     images = unseen_renders(data)
     for pack in (load_pack("pose"), load_pack(IMPORTED)):
-        report(f"renders, {pack.name}", scores(load_landmarker(pack), images))
+        report(f"renders, {pack.name}", scores(load_pose_engine(pack), images))
 
 
 def starter(data: Path) -> None:
@@ -92,7 +92,7 @@ def ablation(data: Path) -> None:
             networks = Networks(WIDTH, load_pack("gestures"), mask)
             networks.teach(TrainingStage(title, pools, 0, 500, 3e-3), trainer, lift_apart)
             model = to_onnx(networks.cascade, np.zeros((1, CROP_PX, CROP_PX, 3), np.float32))
-            report(title, scores(CascadeLandmarker(detector, onnx.load(model, "onnxruntime", 1)), images))
+            report(title, scores(CascadeEngine(detector, onnx.load(model, "onnxruntime", 1)), images))
 
 
 def smoothing(data: Path) -> None:
@@ -100,7 +100,7 @@ def smoothing(data: Path) -> None:
     photos = [cv2.resize(read_colour(entry.path), (320, 240)) for entry in split(data / "nus2", "test")[3:400:66]]
     rng, shifts = np.random.default_rng(0), np.append(np.zeros(60), 50 * (1 - np.cos(np.arange(60) * np.pi / 15)))
     for pack in (load_pack("pose"), load_pack(IMPORTED)):
-        tracker, ratios, lags = PoseTracker(load_landmarker(pack)), [], []
+        tracker, ratios, lags = PoseTracker(load_pose_engine(pack)), [], []
         for photo in photos:
             tracker.reset()
             seen = []

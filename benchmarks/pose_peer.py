@@ -14,7 +14,7 @@ from benchmarks.packs import OUT
 from signloop.edge import Pack, load_pack, run
 from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.perception.importing import import_mediapipe
-from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.edge.perception.pose_tracker import PoseTracker
 from signloop.edge.perception.regions import size_of
 from signloop.edge.sources import SourceSettings, open_source
@@ -54,7 +54,7 @@ def parity(data: Path, imported: Pack) -> None:
     videos = [list(next(open_source(path, settings=settings)).frames) for path in sorted(data.glob("videos/*.mkv"))]
     theirs = [hands for frames in videos for hands in peer("two-hands", [frame.colour for frame in frames])[0]]
     for pack in (imported, load_pack("pose")):
-        tracker, smoothed, raw = PoseTracker(load_landmarker(pack)), [], []
+        tracker, smoothed, raw = PoseTracker(load_pose_engine(pack)), [], []
         for frames in videos:
             tracker.reset()
             for tracks in (tracker.step(frame.colour, frame.t) for frame in frames):

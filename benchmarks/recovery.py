@@ -12,9 +12,10 @@ import numpy as np
 
 from signloop.edge import Clip, run
 from signloop.edge.core.clip import JOINT_NAMES
+from signloop.edge.core.options import RunOptions
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.runtime.loop import Hooks
-from signloop.edge.runtime.running import RunOptions, start
+from signloop.edge.runtime.hooks import Hooks
+from signloop.edge.runtime.running import start
 from signloop.simulation.corpus import demo_stream
 from signloop.simulation.hands.video import filmed, gesture_shots
 

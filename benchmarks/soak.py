@@ -23,9 +23,10 @@ from pathlib import Path
 import numpy as np
 
 from signloop.edge import Clip, InputError, run
+from signloop.edge.core.options import RunOptions
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.runtime.loop import Hooks
-from signloop.edge.runtime.running import RunOptions, start
+from signloop.edge.runtime.hooks import Hooks
+from signloop.edge.runtime.running import start
 from signloop.edge.runtime.switching import PackSwitch
 from signloop.edge.sources.camera import Shot, camera_stream
 from signloop.simulation.corpus import demo_stream

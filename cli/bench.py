@@ -13,10 +13,10 @@ from signloop.cli.printing import printable, say
 from signloop.cli.run import chosen_packs
 from signloop.cli.stopping import stop_on_signals
 from signloop.edge.core.frames import Frame
+from signloop.edge.core.options import RunOptions
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.formats.pack import Pack
+from signloop.edge.formats.pack import Pack, as_pack
 from signloop.edge.maintenance.timing import measure
-from signloop.edge.runtime.running import RunOptions, as_pack
 from signloop.edge.sources import Source
 from signloop.edge.sources.clips import clip_stream, with_colour
 from signloop.edge.sources.opencv import require_opencv

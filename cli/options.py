@@ -59,7 +59,7 @@ Show = Annotated[bool, Option("--show", help="Draw joints and captions in a wind
 
 @dataclass(frozen=True)
 class Reading:
-    """What `run` and `demo` share, named as in `signloop.edge.runtime.running.RunOptions`."""
+    """What `run` and `demo` share, named as in `signloop.edge.core.options.RunOptions`."""
 
     frames: Frames = False
     realtime: Realtime = False
@@ -70,6 +70,7 @@ class Reading:
     signer: Signer = None
     skin: Skin = None
     stored_joints: StoredJoints = False
+    max_hands: Annotated[int | None, Option(metavar="N", help="Follow at most this many hands in colour.")] = None
     camera: CameraFile = None
     show: Show = False
     save_video: Annotated[

@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-from platformdirs import user_state_path
 from typer import Option
 
 from signloop.cli import options
@@ -18,11 +17,14 @@ from signloop.cli.printing import print_events, say
 from signloop.cli.stopping import stop_on_signals
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import Event
+from signloop.edge.core.options import RunOptions
+from signloop.edge.device.state import kiosk_folder
 from signloop.edge.device.systemd import supervised
 from signloop.edge.device.tuning import for_trial, open_profile
+from signloop.edge.formats.pack import PackLike
 from signloop.edge.maintenance.store import installed_packs
-from signloop.edge.runtime.loop import Hooks
-from signloop.edge.runtime.running import PackLike, RunOptions, chosen_source, start
+from signloop.edge.runtime.hooks import Hooks
+from signloop.edge.runtime.running import chosen_source, start
 from signloop.edge.sources import Source
 from signloop.edge.sources.opencv import require_opencv
 from signloop.edge.sources.stream import close_frames
@@ -47,7 +49,7 @@ def run(
     """Read a source with one or more packs."""
     opened, stop = open_profile(profile, **asdict(overrides)), threading.Event()
     chosen, read = chosen_packs(packs, installed), chosen_source(source, None if profile is None else opened)
-    folder = opened.kiosk.folder or (installed or user_state_path("signloop")) / "kiosk"
+    folder = kiosk_folder(opened, installed)
     with _starter(chosen, opened, reading, stop, _address(serve, opened), folder) as begin:
         _play(begin(read, None), stop, opened, as_json)
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.pack import STARTER_PACKS, Pack, check_destination, load_pack, write_pack
-from signloop.edge.runtime.running import PackLike, as_pack
+from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, as_pack, check_destination, load_pack, write_pack
 from signloop.export.gate import Fault, Gate, Measurement
 from signloop.export.packing import MAX_LOSS, notes, with_passed
 from signloop.export.precision import Converter, Passed

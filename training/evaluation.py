@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.runtime.running import PackLike, as_pack
+from signloop.edge.formats.pack import PackLike, as_pack
 from signloop.edge.sources.opencv import require_opencv
 from signloop.training.handshape.evaluation import evaluate_shapes
 from signloop.training.signs.evaluation import evaluate as evaluate_signs

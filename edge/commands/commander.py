@@ -1,12 +1,12 @@
 """Between the loop's packs and the command gate."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from signloop.edge.commands.gate import RELEASE_S, CommandGate, Said, Shown
 from signloop.edge.core.errors import InputError
-from signloop.edge.core.events import Report, Status, aged
-from signloop.edge.core.recogniser import Recogniser, Result, Watcher
+from signloop.edge.core.events import NOT_APPLIED, Report, Status
+from signloop.edge.core.recogniser import SHOWN, Result
 from signloop.edge.core.slowness import Slowness
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Pack
@@ -17,18 +17,19 @@ _GESTURE_KINDS = ("gestures", "masks")
 
 
 class Commander:
-    """`watchers` are the packs that name gestures, each with its name and threshold."""
+    """`thresholds` has one for each pack that names gestures."""
 
-    def __init__(self, rules: Commands, watchers: Sequence[tuple[str, float, Watcher]]) -> None:
-        self._gate, self._watchers = CommandGate(rules), watchers
+    def __init__(self, rules: Commands, thresholds: Mapping[str, float]) -> None:
+        self._gate, self._thresholds, self.watches_for_stop = CommandGate(rules), thresholds, bool(rules.stop)
         self._last_t, self._slowness = math.inf, Slowness(_SLOW, ticks=5)
 
-    def tick(self, t: float, results: Sequence[Result], is_read: bool, age_s: float) -> list[Result]:
-        """A lease runs from the frame's arrival, so one that is given after a stall is short, or worth nothing."""
+    def tick(self, t: float, results: Sequence[Result], is_read: bool) -> list[Result]:
+        """`results` are the recognisers' for a new frame. They got none unless it `is_read`."""
         hands = [
-            Shown((pack, hand), confidences, threshold)
-            for pack, threshold, watcher in self._watchers
-            for hand, confidences in (watcher.confidences.items() if is_read else ())
+            Shown((result["pack"], hand), confidences, self._thresholds[result["pack"]])
+            for result in results
+            if result["type"] == SHOWN
+            for hand, confidences in result["confidences"].items()
         ]
         sentences = [
             Said(result["pack"], result["glosses"], result["confidence"], result["start"], result["end"])
@@ -36,10 +37,10 @@ class Commander:
             if result["type"] == "sentence"
         ]
         events = self._gate.tick(t, hands, sentences)
-        if self._watchers:
+        if self._thresholds:
             events += self._slowness.note(is_read and t - self._last_t >= 0.95 * RELEASE_S)
         self._last_t = t
-        return [aged(event, age_s) for event in events]
+        return events
 
     def wait(self, t: float) -> list[Result]:
         return self._gate.wait(t)
@@ -49,19 +50,17 @@ class Commander:
         return self._gate.halt(cause)
 
 
-def open_commander(
-    rules: Commands, packs: Sequence[Pack], loaded: Sequence[Recogniser | Watcher], report: Report
-) -> Commander | None:
+def open_commander(rules: Commands, packs: Sequence[Pack], report: Report) -> Commander | None:
     check_commands(rules, packs)
-    watchers = [
-        (pack.name, rules.min_confidence or (pack.manifest.masks or pack.gestures).min_confidence, one)
-        for pack, one in zip(packs, loaded, strict=True)
-        if isinstance(one, Watcher) and pack.manifest.kind in _GESTURE_KINDS
-    ]
-    if not watchers and (rules.arm or rules.stop):
-        report(Status("not_applied", "commands are off, since no gestures pack is there to arm or stop them"))
+    thresholds = {
+        pack.name: rules.min_confidence or (pack.manifest.masks or pack.gestures).min_confidence
+        for pack in packs
+        if pack.manifest.kind in _GESTURE_KINDS
+    }
+    if not thresholds and (rules.arm or rules.stop):
+        report(Status(NOT_APPLIED, "commands are off, since no gestures pack is there to arm or stop them"))
         return None
-    return Commander(rules, watchers) if rules.stop or rules.gestures or rules.sentences else None
+    return Commander(rules, thresholds) if rules.stop or rules.gestures or rules.sentences else None
 
 
 def check_commands(rules: Commands, packs: Sequence[Pack]) -> None:

@@ -28,7 +28,7 @@ _SURE_TICKS = 0.6
 _CLOCK_NOISE_S = 1e-3
 _ARMING = ""
 
-# A pack's name, and its id for one hand.
+# A pack's name, and a hand's id, which is the same in every pack.
 Hand = tuple[str, int]
 
 
@@ -91,7 +91,7 @@ class CommandGate:
         """All state is set here, because the next stream's time may begin again at 0."""
         self._holds: dict[Hand, _Hold] = {}
         self._active: _Active | None = None
-        self._operator: Hand | None = None
+        self._operator: int | None = None
         self._armed_at = self._used_at = self._operator_seen_at = self._doubt_at = -math.inf
         self._ticked_at = self._unbroken_since = -math.inf
 
@@ -112,7 +112,8 @@ class CommandGate:
         results += self._take_arming(t)
         if self._arm and self._operator is None:
             return results
-        asked = [one for one in self._held(t, self._rules.hold_s) if not self._arm or one.hand == self._operator]
+        held = self._held(t, self._rules.hold_s)
+        asked = [one for one in held if not self._arm or (one.hand and one.hand[1] == self._operator)]
         asked += self._said(t, [said for said in sentences if not self._arm or said.start >= self._armed_at])
         # Two hands that ask for different things get neither.
         return results + (self._start(asked[0]) if len({one.name for one in asked}) == 1 else [])
@@ -139,7 +140,7 @@ class CommandGate:
             for label, confidence in shown.confidences.items():
                 if (meaning := self._by_gesture.get(name_key(label))) is not None:
                     meant[meaning] += confidence
-            if shown.hand == self._operator:
+            if shown.hand[1] == self._operator:
                 self._operator_seen_at = t
             best = max(meant, key=meant.__getitem__, default=None)
             threshold = min(shown.threshold, _SUREST_STOP) if best == STOP else shown.threshold
@@ -174,14 +175,14 @@ class CommandGate:
 
     def _take_arming(self, t: float) -> list[Result]:
         is_free = self._operator is None or t - self._operator_seen_at >= OPERATOR_GONE_S
-        for hand, hold in self._holds.items():
+        for (_, hand), hold in self._holds.items():
             if hold.meaning != _ARMING or not hold.has_lasted(self._rules.arm_hold_s, t):
                 continue
             if hand == self._operator:
                 self._used_at = t
             elif is_free:
                 self._operator, self._armed_at, self._used_at, self._operator_seen_at = hand, t, t, t
-                return [{"type": "status", "state": "armed", "detail": f"by hand {hand[1]}"}]
+                return [{"type": "status", "state": "armed", "detail": f"by hand {hand}"}]
         return []
 
     def _renew(self, active: _Active, t: float) -> list[Result]:

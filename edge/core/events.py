@@ -8,7 +8,7 @@ Event = dict[str, Any]
 
 STOP = "stop"
 RESULTS = ("sentence", "rejected", "summary")
-CAMERA_LOST, CAMERA_BACK = "camera_lost", "camera_back"
+CAMERA_LOST, CAMERA_BACK, NOT_APPLIED = "camera_lost", "camera_back", "not_applied"
 
 
 def aged(event: Event, age_s: float) -> Event:

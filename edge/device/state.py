@@ -1,17 +1,23 @@
-"""Where a device keeps what it works out for itself: engines and timings. All of it can be made again."""
+"""Where a device keeps things. Its cache, of engines and timings, can all be made again."""
 
 import hashlib
 import logging
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_state_path
 
 from signloop.edge.formats.files import replacing
+from signloop.firmware_config.schema import Profile
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("SIGNLOOP_CACHE") or user_cache_path("signloop"))
+
+
+def kiosk_folder(profile: Profile, state: Path | None = None) -> Path:
+    """Where a kiosk keeps what it was taught."""
+    return profile.kiosk.folder or (state or user_state_path("signloop")) / "kiosk"
 
 
 def read_cached(name: str) -> bytes | None:

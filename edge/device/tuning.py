@@ -7,11 +7,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.core.events import Report, Status
+from signloop.edge.core.events import NOT_APPLIED, Report, Status
 from signloop.firmware_config.power_mode import ensure_power_mode
 from signloop.firmware_config.profile import Profile, ProfileError, load_profile
 
-NOT_APPLIED = "not_applied"
 _ONLY_LINUX = "only Linux has this setting."
 
 

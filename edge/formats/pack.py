@@ -24,7 +24,8 @@ FORMAT_VERSION = 1
 MANIFEST = "pack.json"
 STARTER_PACKS = Path(__file__).resolve().parents[1] / "packs"
 _STORED_NAME = r"[a-z0-9-]+\.[0-9a-f]{12}\.(tflite|onnx|safetensors|npz)"
-Kind = Literal["signs", "handshape", "body", "gestures", "pose", "masks"]
+# Which kinds can run is for the runtime's registry to say.
+Kind = Annotated[str, Field(pattern="^[a-z][a-z-]{0,31}$")]
 # Which definition of the networks' inputs and outputs they were trained on.
 Features = Literal["tracks-1", "hand-crop-1", "body-view-1", "colour-1"]
 _REMEDY = "Copy the pack again, or train it again."
@@ -149,6 +150,13 @@ class Pack:
 
     def __repr__(self) -> str:
         return f"Pack({str(self.folder)!r})"
+
+
+PackLike = Pack | str | os.PathLike[str]
+
+
+def as_pack(pack: PackLike) -> Pack:
+    return pack if isinstance(pack, Pack) else load_pack(pack)
 
 
 def misfit(pack: Pack) -> InputError:

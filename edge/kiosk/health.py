@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from signloop.edge.core.events import CAMERA_LOST, Event, aged
+from signloop.edge.core.events import CAMERA_LOST, NOT_APPLIED, Event, aged
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.slowness import FAST_AGAIN, TOO_SLOW
-from signloop.edge.device.tuning import NOT_APPLIED
 from signloop.edge.kiosk.visitor.presence import SILENT_S, Presence
 from signloop.edge.runtime.loop import TICK_STAGE
 from signloop.edge.sources import Stream

@@ -10,10 +10,11 @@ from functools import partial
 from pathlib import Path
 
 from signloop.edge.core.errors import InputError, PackError
-from signloop.edge.core.events import Event, Status
+from signloop.edge.core.events import NOT_APPLIED, Event, Status
+from signloop.edge.core.options import RunOptions
 from signloop.edge.core.outbox import detached
-from signloop.edge.device.tuning import NOT_APPLIED
-from signloop.edge.formats.pack import Pack
+from signloop.edge.device.state import kiosk_folder
+from signloop.edge.formats.pack import Pack, PackLike
 from signloop.edge.kiosk.health import CHOSEN, TAUGHT_PACK
 from signloop.edge.kiosk.http.access import Rules
 from signloop.edge.kiosk.http.address import Address
@@ -21,12 +22,11 @@ from signloop.edge.kiosk.http.server import MOST_FAILURES, Server
 from signloop.edge.kiosk.routes import build_app
 from signloop.edge.kiosk.state import KioskState
 from signloop.edge.runtime.hooks import Hooks
-from signloop.edge.runtime.loading import PackLike, open_packs
-from signloop.edge.runtime.options import RunOptions
+from signloop.edge.runtime.pack_set import open_packs
 from signloop.edge.runtime.running import start
 from signloop.edge.sinks.registry import copied_to
 from signloop.edge.sources import Source
-from signloop.edge.sources.stream import close_frames
+from signloop.edge.sources.stream import close_frames, releasing
 from signloop.firmware_config.schema import Profile
 
 _log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Kiosk:
 @contextmanager
 def open_kiosk(
     address: str,
-    packs: Sequence[PackLike],
+    packs: PackLike | Sequence[PackLike],
     profile: Profile,
     options: RunOptions,
     folder: Path,
@@ -95,8 +95,7 @@ def open_kiosk(
             hooks,
             watchdog=feed_watchdog,
             on_stage=state.health.on_stage,
-            on_tick=state.on_tick,
-            on_hands=state.presence.on_hands,
+            on_tick=(state.on_tick,),
             switch=state.enrolment.packs.switch,
         )
         begin = partial(start, profile=profile, options=options, stop=stop, hooks=hooks)
@@ -104,6 +103,25 @@ def open_kiosk(
     if server.failure is not None:
         cause = f"the web server failed {MOST_FAILURES} times in a minute, last with {server.failure!r}"
         raise InputError(wanted, cause, "Start the run again.") from server.failure
+
+
+def served(
+    address: str,
+    packs: PackLike | Sequence[PackLike],
+    source: Source,
+    profile: Profile,
+    options: RunOptions,
+    stop: threading.Event,
+    name: str | None,
+) -> Iterator[Event]:
+    """As `running.start`, with a kiosk that is served until the events end or are closed."""
+    with ExitStack() as held:
+        folder = kiosk_folder(profile)
+        kiosk = held.enter_context(open_kiosk(address, packs, profile, replace(options, realtime=True), folder, stop))
+        _log.info("The kiosk is at %s/", kiosk.url)
+        events = kiosk.start(source, name)
+        # A reader that stalls must not hold up the pages.
+        return detached(releasing(events, held.pop_all().close), stop)
 
 
 def for_stdout(events: Iterator[Event], profile: Profile, stop: threading.Event) -> Iterator[Event]:

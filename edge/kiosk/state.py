@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.core.events import CAMERA_LOST, Event, Report, Status
+from signloop.edge.core.events import CAMERA_LOST, NOT_APPLIED, Event, Report, Status
 from signloop.edge.core.frames import Frame
+from signloop.edge.core.options import RunOptions
 from signloop.edge.core.outbox import MAX_WAITING_EVENTS
-from signloop.edge.device.tuning import NOT_APPLIED
 from signloop.edge.formats.pack import Pack
 from signloop.edge.kiosk.enrolment.enrolment import Enrolment
 from signloop.edge.kiosk.health import Health
@@ -23,7 +23,6 @@ from signloop.edge.kiosk.visitor.phrases import Phrases, load_phrases
 from signloop.edge.kiosk.visitor.presence import Presence
 from signloop.edge.kiosk.visitor.speech import Voice
 from signloop.edge.kiosk.visitor.wording import WORDING
-from signloop.edge.runtime.options import RunOptions
 from signloop.edge.sources.stream import Stream
 from signloop.firmware_config.schema import Profile
 
@@ -59,7 +58,7 @@ class KioskState:
 
     def on_tick(self, stream: Stream, frame: Frame, results: list[Event]) -> None:
         """In the loop. It keeps references, and waits for nothing."""
-        self.presence.on_tick(stream, frame)
+        self.presence.on_tick(stream, frame, results)
         self.health.on_tick(stream, frame)
         self.enrolment.recorder.on_tick(stream, frame)
 

@@ -18,7 +18,7 @@ from signloop.edge.maintenance.doctor_findings import Finding
 from signloop.edge.maintenance.store import installed_names, newest_whole, stored_copies
 from signloop.edge.perception.body.tracker import tracker_backend
 from signloop.edge.perception.body.view import BODY
-from signloop.edge.perception.perception import pose_pack
+from signloop.edge.perception.engine_set import pose_pack
 from signloop.edge.sinks.mqtt.broker import checked_broker, queue_folder
 from signloop.firmware_config.profile import Profile
 

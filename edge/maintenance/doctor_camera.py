@@ -5,19 +5,18 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from signloop.edge.core.clip import JOINT_NAMES
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import Status
 from signloop.edge.device.libraries import DEPTH_ENGINE, find_depth_engine, find_k4a
 from signloop.edge.formats.pack import Pack
 from signloop.edge.maintenance.doctor_findings import Finding
 from signloop.edge.maintenance.doctor_opengl import opengl_state
-from signloop.edge.perception.perception import pose_pack, wanted_hand_dims, with_landmarks
-from signloop.edge.runtime.lineup import check_source
+from signloop.edge.perception.engine_set import perceived, pose_pack, reads_colour
+from signloop.edge.runtime.pack_set import check_source
 from signloop.edge.sources import SourceSettings, open_source
 from signloop.edge.sources.k4a import load_k4a
 from signloop.edge.sources.opencv import require_opencv
@@ -116,16 +115,14 @@ def _usb_cameras() -> list[_UsbCamera]:
 
 
 def _frames(source: str, camera: Camera, packs: Sequence[Pack]) -> Finding:
-    colour = any(pack.manifest.inputs.colour for pack in packs)
+    needs = [pack.manifest.inputs for pack in packs]
+    colour = any(map(reads_colour, needs))
     settings = SourceSettings(camera.mirror, camera.kinect_library, camera.depth_mode, None, colour, camera.sdk_joints)
     try:
         with closing(next(open_source(source, None, settings, threading.Event()))) as stream:
-            count, held = 0, stream.contents
-            perceived = replace(held, joint_names=JOINT_NAMES, joint_dims=3) if held.depth else held
-            if pose_pack(packs) is not None:
-                perceived = with_landmarks(perceived, stream, wanted_hand_dims(packs))
+            count, held = 0, perceived(stream, needs, pose_pack(packs) is not None)
             for pack in packs:
-                check_source(pack.name, pack.manifest.inputs, stream, perceived)
+                check_source(pack.name, pack.manifest.inputs, stream, held)
             for item in islice(stream.frames, _FRAMES):
                 if isinstance(item, Status):
                     remedy = "Check its cable and its power supply."

@@ -6,6 +6,7 @@ It runs as a program of its own, with the service's user and caches, so a runtim
 import argparse
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from itertools import repeat
 from pathlib import Path
@@ -18,13 +19,14 @@ from signloop.edge.backends import backend_threads, choose_backend
 from signloop.edge.backends.trials import run_trials
 from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import RunOptions
 from signloop.edge.device.layout import as_service
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.formats.pack import Pack, load_pack
 from signloop.edge.maintenance.fitting import check_fit, is_webcam
 from signloop.edge.maintenance.store import installed_names, newest_whole, stored_copies
 from signloop.edge.recognisers.signs.tracks import LANDMARKS
-from signloop.edge.runtime.running import run
+from signloop.edge.runtime.running import start
 from signloop.edge.sources.clips import clip_stream, with_colour
 from signloop.edge.sources.k4a import load_k4a
 from signloop.edge.sources.opencv import require_opencv
@@ -71,8 +73,9 @@ def try_packs(packs: Sequence[Pack], profile_file: Path | None) -> None:
             source = source or (
                 _with_colour(Clip(np.arange(_FRAMES) / 30), "blank frames") if needs.colour else _blank(needs)
             )
-            list(run([*feeding, pack], source, backend=profile.backend, mirror=profile.camera.mirror))
-    check_fit(packs, profile, profile_file is not None)
+            plain = open_profile(None, backend=profile.backend, mirror=profile.camera.mirror)
+            list(start([*feeding, pack], source, plain, RunOptions(), threading.Event()))
+    check_fit(packs, profile)
     if profile.kiosk.serve:
         require_opencv()
         from signloop.edge.kiosk.visitor.live_image import LiveImage

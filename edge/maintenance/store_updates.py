@@ -53,7 +53,7 @@ def _check_left(state: Path, name: str, instead: Pack | None, profile: Path | No
     """What is discarded can't be had back, so the packs that are left must start under the profile."""
     left = (instead if other == name else newest_whole(stored_copies(state, other)) for other in installed_names(state))
     try:
-        check_fit([pack for pack in left if pack is not None], open_profile(profile), profile is not None)
+        check_fit([pack for pack in left if pack is not None], open_profile(profile))
     except InputError as error:
         subject, cause, _ = error.args
         raise InputError(

@@ -9,9 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from signloop.edge.core.options import RunOptions
 from signloop.edge.device.tuning import for_trial
-from signloop.edge.runtime.loop import SOURCE_STAGE, TICK_STAGE, Hooks
-from signloop.edge.runtime.running import PackLike, RunOptions, start
+from signloop.edge.formats.pack import PackLike
+from signloop.edge.runtime.hooks import Hooks
+from signloop.edge.runtime.loop import SOURCE_STAGE, TICK_STAGE
+from signloop.edge.runtime.running import start
 from signloop.edge.runtime.shedding import Latencies
 from signloop.edge.sources import Source
 from signloop.firmware_config.profile import Profile

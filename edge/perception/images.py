@@ -34,17 +34,6 @@ def padded(image: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
     return view, back
 
 
-def square(box: np.ndarray, margin: float) -> tuple[np.ndarray, float]:
-    """The middle of `box`, and `margin` times its longer side."""
-    return (box[:2] + box[2:]) / 2, margin * max(float(box[2] - box[0]), float(box[3] - box[1]), 4.0)
-
-
-def box_distance(one: np.ndarray, other: np.ndarray) -> float:
-    """In sizes of the smaller. A hand of another size is at another depth, which counts too."""
-    (middle, side), (other_middle, other_side) = square(one, 1), square(other, 1)
-    return (math.dist(middle, other_middle) + 2 * abs(side - other_side)) / min(side, other_side)
-
-
 def cut(image: np.ndarray, middle: np.ndarray, side: float, size: int, angle_rad: float = 0.0) -> np.ndarray:
     """A square of `image` whose top points `angle_rad` clockwise, at `size`. What lies outside is grey."""
     height, width = image.shape[:2]

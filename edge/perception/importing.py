@@ -25,7 +25,7 @@ from signloop.edge.formats.pack import (
 )
 from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR, PoseSettings
 from signloop.edge.perception.engines.mediapipe import HAND_VALUES, PALM_VALUES
-from signloop.edge.perception.pose_loading import SHAPES
+from signloop.edge.perception.loading.pose import SHAPES
 
 TERMS = "MediaPipe's palm detection and hand landmark models, by Google, under Apache-2.0"
 # What the files are called in Google's wheel and repository, and in a .task bundle.

@@ -1,86 +1,97 @@
-"""From what a source gives to what recognisers read: joints from depth, and hand landmarks from colour."""
+"""From frames to observations: joints from depth, and hands from colour. Each is found once, for all packs."""
 
 import logging
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from signloop.edge.backends import backend_threads
 from signloop.edge.core.clip import JOINT_NAMES, Clip, Modalities
-from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
-from signloop.edge.formats.pack import Pack
+from signloop.edge.core.observation import Observation, Person
+from signloop.edge.perception.engine_set import EngineSet, perceived, tracks_body
+from signloop.edge.perception.fusion import fused_hand, palm_regions, signer_hands, warm_fusion
+from signloop.edge.perception.tracker import HandTracker
 from signloop.edge.sources import Stream, clip_stream
 
 if TYPE_CHECKING:
     from signloop.edge.perception.body.tracker import BodyTracker
-    from signloop.edge.recognisers.pose import PoseRecogniser
+    from signloop.edge.perception.engines.pose import PoseEngine
 
+BODY_STAGE, LANDMARKS_STAGE, HANDS_STAGE = "body tracker", "hand landmarks", "hand tracker"
 _NEAREST_SCENE_MM = 400
 
 
-def pose_pack(packs: Sequence[Pack]) -> Pack | None:
-    poses = [pack for pack in packs if pack.manifest.kind == "pose"]
-    if len(poses) > 1:
-        names = " and ".join(pack.name for pack in poses)
-        raise InputError(
-            names, "only one pose pack can give the landmarks", "Leave one out, or install it with --name."
-        )
-    return next(iter(poses), None)
-
-
-def wanted_hand_dims(packs: Sequence[Pack]) -> int:
-    return max(2, *(pack.manifest.inputs.hand_dims for pack in packs))
-
-
-def with_landmarks(held: Modalities, stream: Stream, wanted_dims: int) -> Modalities:
-    """What a pose pack makes of `held`. Only depth gives hands in metres."""
-    return replace(held, hand_dims=wanted_dims if held.depth and stream.rig else 2) if held.colour else held
-
-
 class Perception:
-    """Joints that are stored beside depth are only truth to score against, unless `stored_joints` is set."""
+    """With `beside`, searches run on threads of their own. `on_stage` gets each stage's name and seconds."""
 
     def __init__(
-        self, backend: str = "auto", stored_joints: bool = False, pose: "PoseRecogniser | None" = None
+        self,
+        engines: EngineSet | None = None,
+        stored_joints: bool = False,
+        beside: bool = False,
+        on_stage: Callable[[str, float], None] = lambda stage, seconds: None,
     ) -> None:
-        self._backend, self._stored_joints, self.pose = backend, stored_joints, pose
-        self._tracking = self._found_someone = False
+        self.engines, self._stored_joints, self._on_stage = engines or EngineSet(), stored_joints, on_stage
+        self._hands = HandTracker(beside)
+        self._landmarks: PoseEngine | None = None
+        self._tracks_body = self._tracks_hands = self._found_someone = False
+        self._hand_dims = 0
 
     @cached_property
-    def _tracker(self) -> "BodyTracker":
+    def _body(self) -> "BodyTracker":
         from signloop.edge.perception.body.tracker import load_tracker
 
-        return load_tracker(self._backend)
+        with backend_threads(self.engines.threads):
+            return load_tracker(self.engines.backend)
 
-    @property
-    def is_tracking(self) -> bool:
-        return self._tracking
+    def begin(self, stream: Stream, needs: Sequence[Modalities] = (), max_hands: int | None = None) -> Modalities:
+        """Get ready for the first frame of `stream`. Returns what its frames will hold for packs with those `needs`."""
+        self._hands.reset()
+        self._tracks_body, self._found_someone = tracks_body(stream, self._stored_joints), False
+        if self._tracks_body:
+            self._body.reset()
+        return self.adapt(stream, needs, max_hands)
 
-    def begin(self, stream: Stream) -> Modalities:
-        """Get ready for the first frame of `stream`. Returns what its frames will hold after `see` and `pose.see`."""
-        held = stream.contents if self.pose is None else self.pose.begin(stream, stream.contents)
-        is_given = held.joint_dims > 0 and (self._stored_joints or stream.has_sdk_joints)
-        self._tracking = held.depth and not is_given
-        if not self._tracking:
-            return held
-        self._tracker.reset()
-        self._found_someone = False
-        return replace(held, joint_names=JOINT_NAMES, joint_dims=3)
+    def adapt(self, stream: Stream, needs: Sequence[Modalities], max_hands: int | None = None) -> Modalities:
+        """As `begin`, after a change of `engines` in mid-stream. People and hands that are tracked stay so."""
+        held = perceived(stream, needs, self.engines.has_pose, self._stored_joints)
+        self._landmarks = self.engines.landmarks(stream, needs) if held.colour else None
+        engines = [*filter(None, [self._landmarks]), *self.engines.named] if held.colour else []
+        self._hands.use(dict.fromkeys(engines), self.engines.urgent, max_hands)
+        self._tracks_hands, self._hand_dims = bool(engines), held.hand_dims
+        if engines and stream.has_rig:
+            warm_fusion()
+        return held
 
-    def see(self, frame: Frame) -> Frame:
-        if not self._tracking:
-            return frame
-        clip = self._tracker.track(frame.clip)
-        self._found_someone = self._found_someone or bool(clip.joints is not None and np.isfinite(clip.joints).any())
-        return replace(frame, clip=clip)
+    def observe(self, frame: Frame) -> Observation:
+        signer_id = 0
+        if self._tracks_body:
+            assert frame.depth_mm is not None and frame.intrinsics is not None
+            began, joints = time.perf_counter(), self._body.joints(frame.depth_mm, frame.intrinsics, frame.t)
+            frame, signer_id = replace(frame, joints=joints, joint_names=JOINT_NAMES), self._body.person_id
+            self._on_stage(BODY_STAGE, time.perf_counter() - began)
+        people = _signer(frame, signer_id)
+        self._found_someone = self._found_someone or bool(people)
+        if not self._tracks_hands:
+            return Observation(frame, people, (), signer_id if people else None)
+        assert frame.colour is not None
+        began, tracks = time.perf_counter(), self._hands.step(frame.colour, frame.t, palm_regions(frame))
+        fused = [fused_hand(track, frame) for track in tracks]
+        if self._landmarks is not None:
+            own = [hand for hand, track in zip(fused, tracks, strict=True) if self._landmarks in track.detections]
+            frame = replace(frame, hands=signer_hands(own, len(frame.colour), self._hand_dims))
+        self._on_stage(HANDS_STAGE if self._landmarks is None else LANDMARKS_STAGE, time.perf_counter() - began)
+        return Observation(frame, people, tuple(fused), signer_id if people else None, self._hands.outputs(frame.t))
 
     def end(self, stream: Stream, last: Frame) -> None:
         """A recording in another unit would otherwise give nothing, and no reason."""
-        depth = last.clip.depth
-        if not self._tracking or stream.is_live or not last.index or depth is None:
+        depth = last.depth_mm
+        if not self._tracks_body or stream.is_live or not last.index or depth is None:
             return
         median_mm = np.median(depth[depth > 0]) if depth.any() else 0
         if not self._found_someone or median_mm < _NEAREST_SCENE_MM:
@@ -90,7 +101,23 @@ class Perception:
                 median_mm,
             )
 
-    def see_whole(self, clip: Clip) -> Clip:
-        """Take `clip` as a stream of its own."""
+    def observe_clip(self, clip: Clip) -> Clip:
+        """Take `clip` as a stream of its own, and fill in its joints."""
         self.begin(clip_stream("clip", [clip]))
-        return self._tracker.track(clip) if self._tracking else clip
+        return self._body.track(clip) if self._tracks_body else clip
+
+    def observe_still(self, image: np.ndarray) -> Observation:
+        """Take one colour image as a stream of its own."""
+        self.begin(Stream("still", Modalities(colour=True), 1.0, iter(())))
+        return self.observe(Frame(0.0, image))
+
+
+def _signer(frame: Frame, person_id: int) -> tuple[Person, ...]:
+    """Nobody where the frame has no joints."""
+    if frame.joints is None or np.isnan(frame.joints).all():
+        return ()
+    joints = frame.joints
+    if frame.joint_names != JOINT_NAMES:
+        joints = np.full((len(JOINT_NAMES), joints.shape[1]), np.nan, np.float32)
+        joints[[JOINT_NAMES.index(name) for name in frame.joint_names]] = frame.joints
+    return (Person(person_id, joints),)

@@ -18,6 +18,17 @@ class Region:
     middle: np.ndarray
     side: float
     angle_rad: float = 0.0
+    # Asks an engine that reads only one side well to read the mirror image.
+    mirrored: bool = False
+
+    @classmethod
+    def of_box(cls, box: np.ndarray, mirrored: bool = False) -> "Region":
+        return cls(*square(box, 1), mirrored=mirrored)
+
+    @property
+    def box(self) -> np.ndarray:
+        """As if it were not turned."""
+        return np.append(self.middle - self.side / 2, self.middle + self.side / 2)
 
     @classmethod
     def around(cls, points: np.ndarray, angle_rad: float, margin: float, lift: float = 0.0) -> "Region":
@@ -58,3 +69,14 @@ def box_of(points: np.ndarray) -> np.ndarray:
 def size_of(points: np.ndarray) -> float:
     """The longer side of their box."""
     return max(float(np.ptp(points, axis=0).max()), 1.0)
+
+
+def square(box: np.ndarray, margin: float) -> tuple[np.ndarray, float]:
+    """The middle of `box`, and `margin` times its longer side."""
+    return (box[:2] + box[2:]) / 2, margin * max(float(box[2] - box[0]), float(box[3] - box[1]), 4.0)
+
+
+def box_distance(one: np.ndarray, other: np.ndarray) -> float:
+    """In sizes of the smaller. A hand of another size is at another depth, which counts too."""
+    (middle, side), (other_middle, other_side) = square(one, 1), square(other, 1)
+    return (math.dist(middle, other_middle) + 2 * abs(side - other_side)) / min(side, other_side)

@@ -1,78 +1,78 @@
-"""Colour frames in, hands with their gestures out."""
+"""Naming each hand's gesture."""
+
+import math
+from collections.abc import Mapping
 
 import numpy as np
 
-from signloop.calibration.lens import Lens, Rig
-from signloop.calibration.skin import Ellipse
-from signloop.edge.core.clip import Clip
-from signloop.edge.core.frames import Frame
-from signloop.edge.core.recogniser import Result, Watcher
+from signloop.edge.core.clip import Modalities
+from signloop.edge.core.observation import Observation
+from signloop.edge.core.recogniser import SHOWN, Recogniser, Result
 from signloop.edge.formats.pack import Pack
-from signloop.edge.perception.gesture_loading import load_classifier, load_reader
-from signloop.edge.perception.gesture_tracker import HandTracker, Track
-from signloop.edge.perception.images import whole_box
-from signloop.edge.perception.pose_loading import load_landmarker
-from signloop.edge.perception.reader import Reader
-from signloop.edge.recognisers.landmark_gestures import LandmarkGestures
+from signloop.edge.formats.skin import load_skin
+from signloop.edge.perception.engines.gesture import GestureDetection, GestureEngine
+from signloop.edge.perception.engines.pose import PoseEngine
+from signloop.edge.recognisers.landmark_classifier import LandmarkClassifier, load_classifier
+from signloop.edge.recognisers.pose import described
+from signloop.edge.recognisers.setup import Setup
 
-_HAND_M = 0.19
 _WARN_EVERY_S = 30.0
 
 
-class GestureRecogniser(Watcher):
-    def __init__(
-        self, reader: Reader, labels: tuple[str, ...], every_frame: bool = False, beside: bool = False
-    ) -> None:
-        super().__init__(every_frame)
-        self._reader, self._tracker, self._labels = reader, HandTracker(reader, beside), labels
-        self._warned_at = -np.inf
+class GestureRecogniser(Recogniser):
+    """For the methods whose engine scores the gesture in the pass that finds the hand."""
 
-    def watch(self, frame: Frame, rig: Rig | None, frame_events: bool = True) -> list[Result]:
+    needs = Modalities(colour=True)
+
+    def __init__(self, engine: GestureEngine, labels: tuple[str, ...]) -> None:
+        self._engine, self._labels, self._warned_at = engine, labels, -math.inf
+
+    def update(self, observation: Observation) -> list[Result]:
+        frame, found, results = observation.frame, self._engine.detections(observation), []
         assert frame.colour is not None
-        tracks, results = self._tracker.step(frame.colour, frame.t, _palm_boxes(frame.clip, rig)), []
-        self.confidences = {track.id: track.seen.confidences(self._labels) for track in tracks}
-        if self._reader.warning and frame.t - self._warned_at >= _WARN_EVERY_S:
+        if self._engine.warning and frame.t - self._warned_at >= _WARN_EVERY_S:
             self._warned_at = frame.t
-            results.append({"type": "status", "state": "empty_mask", "detail": self._reader.warning})
-        return results + self._tell([self._described(track, frame.colour) for track in tracks], frame_events)
+            results.append({"type": "status", "state": "empty_mask", "detail": self._engine.warning})
+        fields = {hand: {"id": hand, "box": box_within(seen.box, frame.colour)} for hand, seen in found.items()}
+        return results + _named(found, fields, self._labels)
 
-    def finish(self, broken: bool = False) -> list[Result]:
-        self._tracker.reset()
-        self._warned_at = -np.inf
-        return super().finish(broken)
-
-    def _described(self, track: Track, image: np.ndarray) -> Result:
-        box = track.seen.box.clip(0, np.tile(whole_box(image)[2:], 2))
-        return {
-            "id": track.id,
-            "box": [round(corner) for corner in box.tolist()],
-            "confidence": round(track.seen.confidence, 3),
-            "label": self._labels[track.seen.label],
-        }
-
-
-def _palm_boxes(clip: Clip, rig: Rig | None) -> list[np.ndarray]:
-    """Where the palms that were tracked in depth lie in the colour. Depth finds a glove as well as a bare hand."""
-    if rig is None or clip.joints is None or clip.contents.joint_dims != 3:
+    def flush(self, broken: bool = False) -> list[Result]:
+        self._warned_at = -math.inf
         return []
-    palms = clip.joints[0, [name.startswith("palm") for name in clip.joint_names]].astype(np.float64)
-    corner = np.array([_HAND_M / 2, _HAND_M / 2, 0])
-    boxes = np.hstack([rig.to_colour(palms - corner), rig.to_colour(palms + corner)])
-    return [box for box in boxes if (box[:2] < box[2:]).all()]
 
 
-def load_gesture_recogniser(
-    pack: Pack, backend: str = "auto", every_frame: bool = False, beside: bool = False, skin: Ellipse | None = None
-) -> Watcher:
+class LandmarkGestureRecogniser(Recogniser):
+    needs = Modalities(colour=True)
+
+    def __init__(self, engine: PoseEngine, classifier: LandmarkClassifier, labels: tuple[str, ...]) -> None:
+        self._engine, self._classifier, self._labels = engine, classifier, labels
+
+    def update(self, observation: Observation) -> list[Result]:
+        found = {hand: self._classifier.classify(pose) for hand, pose in self._engine.detections(observation).items()}
+        return _named(found, {hand.id: described(hand) for hand in observation.hands if hand.id in found}, self._labels)
+
+
+def box_within(box: np.ndarray, image: np.ndarray) -> list[int]:
+    return [round(corner) for corner in box.clip(0, image.shape[1::-1] * 2).tolist()]
+
+
+def _named(
+    found: Mapping[int, GestureDetection], fields: Mapping[int, Result], labels: tuple[str, ...]
+) -> list[Result]:
+    hands = [
+        fields[hand] | {"confidence": round(seen.confidence, 3), "label": labels[seen.label]}
+        for hand, seen in sorted(found.items(), key=lambda pair: pair[1].rank)
+    ]
+    confidences = {
+        hand: dict(zip(labels, (seen.presence * seen.probabilities).tolist(), strict=True))
+        for hand, seen in found.items()
+    }
+    return [{"type": "hands", "hands": hands}, {"type": SHOWN, "confidences": confidences}]
+
+
+def load(pack: Pack, setup: Setup) -> Recogniser:
     if pack.gestures.method == "landmarks":
-        return LandmarkGestures(load_landmarker(pack, backend), load_classifier(pack), pack.labels, every_frame, beside)
-    reader = load_reader(pack, backend, skin)
-    recogniser = GestureRecogniser(reader, pack.labels, every_frame, beside)
-    # Reading a few images loads every kernel before the first tick needs one.
-    image = np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
-    reader.look(image, whole_box(image))
-    lens, palm = Lens(64, 64, 50.0, 50.0, 32.0, 32.0), Clip(np.zeros(1), np.array([[(0.0, 0, 1)]]), ("palm_left",))
-    for index in range(3):
-        recogniser.watch(Frame(index, float(index), palm, image), Rig(lens, lens, np.eye(3, 4)))
-    recogniser.finish()
-    return recogniser
+        classifier = load_classifier(pack)
+        return LandmarkGestureRecogniser(setup.engines.pose(pack), classifier, pack.labels)
+    skin = None if setup.options.skin is None else load_skin(setup.options.skin)
+    return GestureRecogniser(setup.engines.gestures(pack, skin), pack.labels)

@@ -5,9 +5,10 @@ from collections import deque
 import numpy as np
 
 from signloop.calibration.signer import has_moved, leading_side, resting_places, travels
-from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
-from signloop.edge.core.recogniser import BREAK_S, Result
+from signloop.edge.core.observation import Observation
+from signloop.edge.core.recogniser import BREAK_S, Recogniser, Result
 from signloop.edge.formats.signer import BODY_LENGTHS_M, SignerCalibration
 from signloop.edge.recognisers.signs.tracks import STEP_HZ, PoseLayout, TrackCleaner
 from signloop.edge.recording.takes import cue
@@ -18,8 +19,8 @@ _WAVE_STEPS = round(2.0 * STEP_HZ)
 _REMEDY = "Rest both hands for two seconds, then wave with the hand that you sign with most."
 
 
-class SignerMeasurer:
-    """Stands in the loop as a recogniser. Gives `cue`s, then a `signer` with its `calibration` or an InputError."""
+class SignerMeasurer(Recogniser):
+    """Gives `cue`s, then a `signer` with its `calibration` or an InputError."""
 
     def __init__(self, contents: Modalities, source: str) -> None:
         self.needs, self._layout, self._source = contents, PoseLayout(contents), source
@@ -33,10 +34,8 @@ class SignerMeasurer:
         self._moved_steps = 0
         self._is_done = False
 
-    def shed(self, provisional_words: bool, second_choices: bool) -> None:
-        """Nothing here is optional."""
-
-    def push(self, frame: Clip) -> list[Result]:
+    def update(self, observation: Observation) -> list[Result]:
+        frame = observation.frame.clip
         t, results = float(frame.t[0]), []
         if self._first_t is None or t - self._last_t > BREAK_S:
             self._cleaner = TrackCleaner(self._layout)
@@ -56,9 +55,9 @@ class SignerMeasurer:
             elif len(self._poses) == _REST_STEPS and self._find_rest():
                 results.append(cue("Now wave with the hand that you sign with most."))
         is_clear = self._moved_steps >= _WAVE_STEPS and leading_side(self._travel) is not None
-        return results + (self.finish() if is_clear or t - self._first_t > PATIENCE_S else [])
+        return results + (self.flush() if is_clear or t - self._first_t > PATIENCE_S else [])
 
-    def finish(self, broken: bool = False) -> list[Result]:
+    def flush(self, broken: bool = False) -> list[Result]:
         if broken or self._is_done:
             return []
         if self._rest is None:

@@ -6,18 +6,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from signloop.calibration.lens import Rig
 from signloop.calibration.skin import fit_hand
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
-from signloop.edge.core.frames import Frame
-from signloop.edge.core.recogniser import Result, Watcher
+from signloop.edge.core.observation import Observation
+from signloop.edge.core.recogniser import Recogniser, Result
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import STARTER_PACKS, load_pack
 from signloop.edge.formats.skin import SkinCalibration
+from signloop.edge.perception.engine_set import EngineSet
 from signloop.edge.perception.images import within
-from signloop.edge.recognisers.gestures import load_gesture_recogniser
+from signloop.edge.recognisers import gestures
+from signloop.edge.recognisers.setup import Setup
 from signloop.edge.recording.image_set_writer import ImageSetWriter
 from signloop.edge.recording.sessions import LIVE_COUNTDOWN_S, RecordingSession, opened
 from signloop.edge.recording.takes import cue
@@ -27,7 +28,7 @@ _LOST_S = 1.0
 _SKIN_PATIENCE_S = 20.0
 
 
-class Photographer(Watcher):
+class Photographer(Recogniser):
     """After each `ask` and a count, gives a `take` of `photos`, each with the box of the highest hand.
 
     The starter pack draws the boxes. With a `box` of the user's, or where no hand is needed, no photo is left out.
@@ -36,8 +37,9 @@ class Photographer(Watcher):
     needs = Modalities(colour=True)
 
     def __init__(self, countdown_s: float, box: Sequence[int] | None = None) -> None:
-        self._detector = load_gesture_recogniser(load_pack(STARTER_PACKS / "gestures"), every_frame=True)
-        self._countdown_s, self._box, self.confidences = countdown_s, box, {}
+        self.engines = EngineSet()
+        self._detector = gestures.load(load_pack(STARTER_PACKS / "gestures"), Setup(self.engines))
+        self._countdown_s, self._box = countdown_s, box
         self._prompt: str | None = None
 
     def ask(self, prompt: str, needs_hand: bool = True) -> None:
@@ -45,12 +47,12 @@ class Photographer(Watcher):
         self._go_at: float | None = None
         self._photos: list[tuple[np.ndarray, Sequence[int] | None]] = []
 
-    def watch(self, frame: Frame, rig: Rig | None, frame_events: bool = True) -> list[Result]:
+    def update(self, observation: Observation) -> list[Result]:
+        frame, results = observation.frame, self._detector.update(observation)
         assert frame.colour is not None
-        results = self._detector.watch(frame, rig)
         if self._prompt is None:
             return results
-        boxes = [hand["box"] for hand in results[-1]["hands"]]
+        boxes = [gestures.box_within(hand.box, frame.colour) for hand in observation.hands]
         if self._go_at is None:
             self._go_at = self._due_at = frame.t + self._countdown_s
             self._counted = -1
@@ -70,9 +72,9 @@ class Photographer(Watcher):
             results.append({"type": "take", "photos": self._photos})
         return results
 
-    def finish(self, broken: bool = False) -> list[Result]:
+    def flush(self, broken: bool = False) -> list[Result]:
         """A still image or a short video gives a `part` of a take."""
-        self._detector.finish()
+        self._detector.flush()
         if self._prompt is None:
             return []
         photos = self._photos
@@ -107,7 +109,7 @@ def record_gestures(
         writer.prepare()
         photographer = Photographer(LIVE_COUNTDOWN_S * first.is_live if countdown_s is None else countdown_s)
         label = ask()
-        for event in play(photographer):
+        for event in play(photographer, photographer.engines):
             if event["type"] in ("take", "part"):
                 for image, box in event["photos"][: missing[label]]:
                     writer.add(image, label, box)
@@ -125,7 +127,7 @@ def measure_skin(session: RecordingSession, box: Sequence[int] | None = None) ->
     with opened(session) as (first, _, play):
         photographer = Photographer(LIVE_COUNTDOWN_S * first.is_live, box)
         photographer.ask("Hold up an open hand.")
-        for event in play(photographer):
+        for event in play(photographer, photographer.engines):
             photos += event.get("photos", ())
             if len(photos) >= PHOTOS_A_TAKE or (first.is_live and event.get("t", 0) > _SKIN_PATIENCE_S):
                 session.stop.set()

@@ -10,18 +10,20 @@ from itertools import chain, cycle
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import CAMERA_BACK, CAMERA_LOST, Event
-from signloop.edge.core.recogniser import Recogniser, Watcher
+from signloop.edge.core.options import RunOptions
+from signloop.edge.core.recogniser import Recogniser
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Pack
 from signloop.edge.formats.signer import SignerCalibration
-from signloop.edge.perception.perception import Perception
+from signloop.edge.perception.engine_set import EngineSet, perceived
 from signloop.edge.recognisers.signs.grammar import Sentence
 from signloop.edge.recording.clip_set_writer import ClipSetWriter
 from signloop.edge.recording.measuring import SignerMeasurer
 from signloop.edge.recording.prompts import prompt_text
 from signloop.edge.recording.takes import TakeSegmenter
+from signloop.edge.runtime.hooks import Hooks
 from signloop.edge.runtime.loop import Loop
-from signloop.edge.runtime.pacing import MonotonicClock
+from signloop.edge.runtime.pack_set import PackSet
 from signloop.edge.sinks.overlay import open_overlay
 from signloop.edge.sources import Source, SourceSettings, Stream, open_source
 
@@ -118,26 +120,23 @@ def measure_signer(session: RecordingSession) -> SignerCalibration | None:
     return None
 
 
-def _perception(session: RecordingSession) -> Perception:
-    if session.pose is None:
-        return Perception(stored_joints=session.stored_joints)
-    from signloop.edge.recognisers.pose import load_pose_recogniser
-
-    return Perception(stored_joints=session.stored_joints, pose=load_pose_recogniser(session.pose))
-
-
 @contextmanager
 def opened(
     session: RecordingSession,
-) -> Iterator[tuple[Stream, Modalities, Callable[[Recogniser | Watcher], Iterator[Event]]]]:
-    """The first stream, what is perceived in it, and a function that plays the source to a listener."""
-    stop, perception = session.stop, _perception(session)
+) -> Iterator[tuple[Stream, Modalities, Callable[..., Iterator[Event]]]]:
+    """The first stream, what is perceived in it, and a function that plays the source to a recogniser.
+
+    A recogniser that finds hands by itself is given with its engines.
+    """
+    stop, engines = session.stop, EngineSet()
+    if session.pose is not None:
+        engines.pose(session.pose)
     streams = open_source(session.source, None, session.settings, stop)
     with ExitStack() as held:
         first = next(streams)
         unplayed = held.enter_context(ExitStack())
         unplayed.callback(first.close)
-        contents, on_tick = perception.begin(first), None
+        contents, hooks = perceived(first, (), engines.has_pose, session.stored_joints), Hooks()
         if session.pose is not None and not contents.colour:
             raise InputError(first.name, "it has no colour for the pose pack to read", "Leave out --pose.")
         if not (contents.joint_dims or contents.hand_dims or session.settings.colour):
@@ -148,10 +147,12 @@ def opened(
                 "Name a pose pack with --pose, such as `pose`, or use a depth camera. Or record --gestures.",
             )
         if session.show:
-            on_tick = held.enter_context(closing(open_overlay(first, True, None, first.is_live, stop))).on_tick
+            overlay = held.enter_context(closing(open_overlay(first, True, None, first.is_live, stop)))
+            hooks = Hooks(on_tick=(overlay.on_tick,))
 
-        def events(listener: Recogniser | Watcher) -> Generator[Event, None, None]:
-            loop = Loop([("teaching", listener)], MonotonicClock(stop), stop, first.is_live, False, perception, on_tick)
+        def events(listener: Recogniser, own: EngineSet) -> Generator[Event, None, None]:
+            options = RunOptions(realtime=first.is_live, stored_joints=session.stored_joints)
+            loop = Loop(PackSet([("teaching", listener)], own), options, stop, hooks=hooks)
             unplayed.pop_all()
             for event in loop.run(chain([first], streams)):
                 if event["type"] == "cue":
@@ -162,4 +163,4 @@ def opened(
 
         # Takes of signs keep no colour.
         contents = contents if session.pose is None else replace(contents, colour=False)
-        yield first, contents, lambda listener: held.enter_context(closing(events(listener)))
+        yield first, contents, lambda listener, own=engines: held.enter_context(closing(events(listener, own)))

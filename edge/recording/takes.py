@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from signloop.edge.core.clip import Clip, Modalities
-from signloop.edge.core.recogniser import Result
+from signloop.edge.core.observation import Observation
+from signloop.edge.core.recogniser import Recogniser, Result
 from signloop.edge.formats.settings.signs import MAX_UTTERANCE_S
 from signloop.edge.formats.signer import SignerCalibration
 from signloop.edge.recognisers.signs.tracks import STEP_HZ, PoseLayout, RestDetector, TrackCleaner
@@ -46,8 +47,8 @@ def cue(text: str, role: str = "remark") -> Result:
     return {"type": "cue", "text": text, "role": role}
 
 
-class TakeSegmenter:
-    """Stands in the loop as a recogniser. Gives `cue`s for the signer, and a `take` with a `clip` for each `ask`.
+class TakeSegmenter(Recogniser):
+    """Gives `cue`s for the signer, and a `take` with a `clip` for each `ask`.
 
     Signing that is not kept gives a `spoiled` with its `cause`.
     """
@@ -65,10 +66,8 @@ class TakeSegmenter:
     def ask(self, prompt: str) -> None:
         self._prompt = prompt
 
-    def shed(self, provisional_words: bool, second_choices: bool) -> None:
-        """Nothing here is optional."""
-
-    def push(self, frame: Clip) -> list[Result]:
+    def update(self, observation: Observation) -> list[Result]:
+        frame = observation.frame.clip
         t, results = float(frame.t[0]), []
         if self._last_t is None:
             self._rest = RestDetector(self._layout, _LONGEST_HOLD_S, self._signer)
@@ -101,7 +100,7 @@ class TakeSegmenter:
             results += self._reject(f"it is over {MAX_TAKE_BYTES >> 20} MiB of frames")
         return results
 
-    def finish(self, broken: bool = False) -> list[Result]:
+    def flush(self, broken: bool = False) -> list[Result]:
         take, results = self._take, []
         if take is not None and take.raised_s >= _RAISED_S:
             if broken:

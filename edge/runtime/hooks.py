@@ -4,14 +4,14 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from signloop.edge.core.events import Event, Status
+from signloop.edge.core.events import Status
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.recogniser import Result
 from signloop.edge.device.thermal import Thermometer
 from signloop.edge.runtime.switching import PackSwitch
 from signloop.edge.sources import Stream
 
-OnTick = Callable[[Stream, Frame, list[Event]], None]
+OnTick = Callable[[Stream, Frame, list[Result]], None]
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,7 @@ class Hooks:
     thermometer: Thermometer | None = None
     # Any thread may add to these. They become `status` events at the next turn.
     statuses: deque[Status] = field(default_factory=lambda: deque(maxlen=64))
-    # Gets each frame as perceived, with its results. A source that has colour then gives it.
-    on_tick: OnTick | None = None
-    # Gets a pack's name and its `hands` result for each frame, also where that is no event.
-    on_hands: Callable[[str, Result], None] | None = None
+    # Each gets every frame as perceived, with its results. Those hold each pack's hands, also where they are no event.
+    # A source that has colour then gives it.
+    on_tick: tuple[OnTick, ...] = ()
     switch: PackSwitch | None = None

@@ -3,13 +3,9 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from typing import get_args
 
 import numpy as np
 
-from signloop.firmware_config.schema import Stage
-
-FRAME_EVENTS, PROVISIONAL_WORDS, SECOND_CHOICES = get_args(Stage)
 _SHORTEST_MS, _BIN_RATIO, _BINS = 1e-3, 1.01, 2_000
 _MISSES, _AMONG_TICKS = 3, 10
 _CALM_S, _CALM_SHARE = 0.5, 0.7

@@ -4,17 +4,17 @@ import ctypes
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import Event
+from signloop.edge.core.options import File
 from signloop.edge.formats.pack import Pack
-from signloop.edge.runtime.lineup import Lineup
-from signloop.edge.runtime.options import File
+from signloop.edge.runtime.pack_set import PackSet
 from signloop.edge.sources import Stream
 
-_Load = Callable[[Sequence[Pack | File], Stream], Lineup]
+_Load = Callable[[Sequence[Pack | File], Stream, PackSet | None], PackSet]
 
 
 class PackSwitch:
@@ -22,14 +22,14 @@ class PackSwitch:
 
     def __init__(self) -> None:
         self._one_caller, self._handing_over = threading.Lock(), threading.Lock()
-        self._packs: Sequence[Pack] = ()
+        self._running = PackSet(())
         self._run: tuple[_Load, Stream] | None = None
-        # The new line-up, and where the loop puts the old one, which the caller's thread then frees.
-        self._offer: tuple[Lineup, Future[Lineup]] | None = None
+        # The new set, and where the loop puts the old one, which the caller's thread then frees.
+        self._offer: tuple[PackSet, Future[PackSet]] | None = None
 
     @property
     def packs(self) -> list[Pack]:
-        return list(self._packs)
+        return list(self._running.packs)
 
     def to(self, packs: Sequence[Pack | File]) -> None:
         """Returns once the loop uses `packs`, so call it from another thread. After InputError the old ones go on."""
@@ -43,44 +43,44 @@ class PackSwitch:
             finally:
                 _return_freed_memory()
 
-    def open(self, lineup: Lineup, stream: Stream, load: _Load) -> None:
-        self._packs, self._run = lineup.packs, (load, stream)
+    def open(self, loaded: PackSet, stream: Stream, load: _Load) -> None:
+        self._running, self._run = loaded, (load, stream)
 
     def close(self) -> None:
         with self._handing_over:
             offer, self._offer, self._run = self._offer, None, None
+            self._running = PackSet((), packs=self._running.packs)
         if offer is not None:
             offer[1].set_exception(_no_run())
 
-    def exchange(self, stream: Stream, change: Callable[[Lineup], Generator[Event, None, Lineup]]) -> Iterator[Event]:
-        """For the loop, at each turn. `change` takes a new line-up, yields the old one's last events and returns it."""
+    def exchange(self, stream: Stream, change: Callable[[PackSet], tuple[PackSet, list[Event]]]) -> list[Event]:
+        """For the loop, at each turn. `change` takes the new packs, and gives the old ones with their last events."""
         with self._handing_over:
             offer, self._offer = self._offer, None
             self._run = self._run and (self._run[0], stream)
         if offer is None:
-            return
-        lineup, retired = offer
+            return []
+        loaded, retired = offer
         try:
-            # A data set may have gone on to another stream since the packs were checked.
-            lineup.begin(stream)
-            old = yield from change(lineup)
+            old, events = change(loaded)
         except BaseException as error:
-            retired.set_exception(_no_run() if isinstance(error, GeneratorExit) else error)
+            retired.set_exception(error)
             if isinstance(error, InputError):
-                return
+                return []
             raise
-        self._packs = lineup.packs
+        self._running = loaded
         retired.set_result(old)
+        return events
 
     def _hand_over(self, packs: Sequence[Pack | File]) -> None:
         if (run := self._run) is None:
             raise _no_run()
         load, stream = run
-        lineup, retired = load(packs, stream), Future[Lineup]()
+        loaded, retired = load(packs, stream, self._running), Future[PackSet]()
         with self._handing_over:
             if self._run is None:
                 raise _no_run()
-            self._offer = lineup, retired
+            self._offer = loaded, retired
         retired.result()
 
 

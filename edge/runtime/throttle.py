@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from signloop.edge.core.clip import Clip
 from signloop.edge.core.events import Report, Status
 from signloop.edge.core.frames import Frame
+from signloop.edge.core.observation import Observation
 from signloop.edge.sources.stream import Stream, releasing
 from signloop.firmware_config.schema import Idle
 
@@ -51,27 +51,27 @@ class Throttle:
         self._ticked_at = frame.t
         return True
 
-    def is_read(self, perceived: Frame, follows_hand: bool = False) -> bool:
-        """Whether the recognisers get this frame. `follows_hand` says that one of them has a hand in colour.
+    def is_read(self, observation: Observation) -> bool:
+        """Whether the recognisers get this frame.
 
         They get none while idle. To them that is a hole in time, and a sign that began in a hole is rejected.
         """
         if not self._idle.enabled:
             return True
-        if follows_hand or _shows_someone(perceived.clip):
-            self._seen_at = perceived.t
+        if observation.hands or _shows_someone(observation.frame):
+            self._seen_at = observation.frame.t
             if self.is_idle:
                 self._awake.set()
                 self._report(Status("awake", "someone is in view"))
         if self.is_idle:
             return False
-        if perceived.t - self._seen_at >= self._idle.after_s:
+        if observation.frame.t - self._seen_at >= self._idle.after_s:
             self._awake.clear()
             self._report(Status("idle", f"nobody is in view; looking {self._idle.fps:g} times a second"))
         return True
 
 
-def _shows_someone(clip: Clip) -> bool:
+def _shows_someone(frame: Frame) -> bool:
     """Where neither joints nor hands are followed, nobody can be known to be absent."""
-    followed = [points for points in (clip.joints, clip.hands) if points is not None]
+    followed = [points for points in (frame.joints, frame.hands) if points is not None]
     return not followed or any(np.isfinite(points).any() for points in followed)

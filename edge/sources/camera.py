@@ -12,7 +12,7 @@ from signloop.calibration.lens import Rig
 from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import CAMERA_BACK, CAMERA_LOST, Status
-from signloop.edge.core.frames import Frame
+from signloop.edge.core.frames import Frame, frame_of
 from signloop.edge.sources.freshness import Freshness
 from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream, releasing
 
@@ -64,15 +64,14 @@ def camera_stream(
     link = _Link(name, connect, stop)
     try:
         camera = link.open()
-        contents, period_s, rig = camera.contents, camera.period_s, camera.rig
+        contents, period_s = camera.contents, camera.period_s
     except InputError:
         if expect is None:
             raise
-        (contents, period_s), rig = expect(), None
+        contents, period_s = expect()
     frames = releasing(link.frames(), link.close)
-    return Stream(
-        name, contents, period_s, frames, is_live=True, has_sdk_joints=contents.joint_dims > 0, is_camera=True, rig=rig
-    )
+    has_joints, has_rig = contents.joint_dims > 0, contents.depth and contents.colour
+    return Stream(name, contents, period_s, frames, True, has_sdk_joints=has_joints, is_camera=True, has_rig=has_rig)
 
 
 class _Link:
@@ -133,7 +132,7 @@ class _Link:
 
     def _is_frozen(self, shot: Shot) -> bool:
         """Whether it has repeated an image for so long that it must be opened again."""
-        _, is_repeat = self._freshness.compare(shot.colour, shot.clip.depth)
+        _, is_repeat = self._freshness.compare(shot.colour, frame_of(shot.clip).depth_mm)
         if not is_repeat:
             self._changed_at = time.monotonic()
         return is_repeat and time.monotonic() - self._changed_at >= FROZEN_S
@@ -149,4 +148,4 @@ class _Link:
             elif camera.keeps_pace:
                 passed = max(round(step_s / camera.period_s), 1)
             self._index, self._t, self._shot_at, last_stamp = self._index + passed, self._t + step_s, now, stamp
-            yield Frame(self._index, self._t, replace(shot.clip, t=np.array([self._t])), shot.colour)
+            yield frame_of(replace(shot.clip, t=np.array([self._t])), self._index, shot.colour, camera.rig)

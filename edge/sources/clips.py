@@ -9,7 +9,7 @@ import numpy as np
 
 from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
-from signloop.edge.core.frames import Frame
+from signloop.edge.core.frames import Frame, frame_of
 from signloop.edge.formats.clip import check_pace, load_clip
 from signloop.edge.sources.settings import SourceRequest, refuse_lens
 from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream
@@ -61,5 +61,5 @@ def _frames(name: str, contents: Modalities, pieces: Iterable[Clip]) -> Iterator
         timed = replace(piece, t=piece.t - origin)
         last_t = timed.t[-1]
         for i in range(len(timed.t)):
-            yield Frame(index, float(timed.t[i]), timed.select(slice(i, i + 1)))
+            yield frame_of(timed.select(slice(i, i + 1)), index)
             index += 1

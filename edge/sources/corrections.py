@@ -9,7 +9,7 @@ import numpy as np
 from signloop.calibration.lens import Lens
 from signloop.edge.core.clip import Clip, other_side
 from signloop.edge.core.errors import InputError
-from signloop.edge.core.frames import Frame
+from signloop.edge.core.frames import Frame, frame_of
 from signloop.edge.sources.opencv import require_opencv
 from signloop.edge.sources.stream import Stream, releasing
 
@@ -31,10 +31,9 @@ def undistorted(stream: Stream, lens: Lens) -> Stream:
     def undistort(frame: Frame) -> Frame:
         if frame.colour is not None:
             return replace(frame, colour=fitted(*frame.colour.shape[:2]).undistort_colour(frame.colour))
-        assert frame.clip.depth is not None
-        own = fitted(*frame.clip.depth.shape[1:])
-        depth = own.undistort_depth(frame.clip.depth[0])[None]
-        return replace(frame, clip=replace(frame.clip, depth=depth, intrinsics=own.intrinsics))
+        assert frame.depth_mm is not None
+        own = fitted(*frame.depth_mm.shape)
+        return replace(frame, depth_mm=own.undistort_depth(frame.depth_mm), intrinsics=own.intrinsics)
 
     # The kernel is compiled and its map is made before the first tick.
     if stream.contents.colour:
@@ -45,7 +44,7 @@ def undistorted(stream: Stream, lens: Lens) -> Stream:
 def unmirrored(stream: Stream) -> Stream:
     """Left and right joints change names too, since a tracker takes the mirror image for a person."""
     names = tuple(other_side(name) for name in stream.contents.joint_names)
-    return replace(_changed(stream, _unmirror), contents=replace(stream.contents, joint_names=names), rig=None)
+    return replace(_changed(stream, unmirror), contents=replace(stream.contents, joint_names=names), has_rig=False)
 
 
 def _changed(stream: Stream, change: Callable[[Frame], Frame]) -> Stream:
@@ -53,14 +52,15 @@ def _changed(stream: Stream, change: Callable[[Frame], Frame]) -> Stream:
     return replace(stream, frames=releasing(frames, stream.close))
 
 
-def _unmirror(frame: Frame) -> Frame:
+def unmirror(frame: Frame) -> Frame:
+    """The rig is dropped, since it describes the images as the camera gave them."""
     colour = None
     if frame.colour is not None:
         require_opencv()
         import cv2
 
         colour = cv2.flip(frame.colour, 1)
-    return replace(frame, clip=_in_image(frame.clip.mirrored()), colour=colour)
+    return frame_of(_in_image(frame.clip.mirrored()), frame.index, colour)
 
 
 def _in_image(clip: Clip) -> Clip:

@@ -10,6 +10,8 @@ from signloop.edge.core.frames import Frame
 _STRIDE = 8
 # A covered lens or a dark room may give the same image for ever. A lit scene has noise.
 _LEAST_CONTRAST = 32
+# Video that was converted to another rate repeats an image now and then, but never for this long.
+_STUCK_S = 0.5
 
 
 class Freshness:
@@ -23,23 +25,26 @@ class Freshness:
         self._last_t = -math.inf
         self._samples: dict[str, np.ndarray] = {}
         # The stream's time. It goes on by a period for each frame that repeats a timestamp, so that leases still end.
-        self.t = -math.inf
+        self.t = self._new_at = -math.inf
+        # Whether the last frame repeated a timestamp, or an image that has stood still for too long to be real.
+        self.is_stuck = False
 
     def is_new(self, frame: Frame) -> bool:
         """Call it once for each frame, in order."""
         is_later, self._last_t = frame.t > self._last_t, frame.t
         self.t = frame.t if is_later else self.t + self._period_s
-        if not self._is_live:
-            return is_later
-        has_changed, is_frozen = self.compare(frame.colour, frame.clip.depth)
-        return is_later and has_changed and not is_frozen
+        has_changed, is_frozen = self.compare(frame.colour, frame.depth_mm) if self._is_live else (True, False)
+        if is_new := is_later and has_changed and not is_frozen:
+            self._new_at = frame.t
+        self.is_stuck = not is_later or frame.t - self._new_at > _STUCK_S
+        return is_new
 
-    def compare(self, colour: np.ndarray | None, depth: np.ndarray | None) -> tuple[bool, bool]:
+    def compare(self, colour: np.ndarray | None, depth_mm: np.ndarray | None) -> tuple[bool, bool]:
         """Whether any image differs from the last, and whether one that is not blank repeats it.
 
-        `depth` is a clip's. A frame with no image counts as changed.
+        A frame with no image counts as changed.
         """
-        images = {"colour": colour, "depth": None if depth is None else depth[0]}
+        images = {"colour": colour, "depth": depth_mm}
         samples = {name: image[::_STRIDE, ::_STRIDE].copy() for name, image in images.items() if image is not None}
         before, self._samples = self._samples, samples
         repeats = [one for name, one in samples.items() if name in before and np.array_equal(one, before[name])]

@@ -8,7 +8,7 @@ import numpy as np
 from signloop.calibration.kinect import DEPTH_MODES
 from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
-from signloop.edge.core.frames import Frame
+from signloop.edge.core.frames import Frame, frame_of
 from signloop.edge.device.native_logs import native_logs_hidden
 from signloop.edge.formats.clip import checked_clip
 from signloop.edge.formats.image_set import IMAGE_SUFFIXES
@@ -34,14 +34,14 @@ def image_stream(name: str, path: Path) -> Stream:
     image = _decoded(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     if image.ndim == 2 and image.dtype == np.uint16:
         clip = checked_clip(Clip(np.zeros(1), depth=image[None], intrinsics=_assumed(*image.shape)), str(path))
-        return Stream(name, clip.contents, USUAL_PERIOD_S, iter([Frame(0, 0.0, clip)]))
+        return Stream(name, clip.contents, USUAL_PERIOD_S, iter([frame_of(clip)]))
     if image.dtype.kind != "u":
         raise InputError(
             path, f"its pixels are {image.dtype}", "Save colour in 8 bits, or depth as 16-bit millimetres."
         )
     if image.ndim == 2 or image.dtype != np.uint8:
         image = _decoded(path, cv2.IMREAD_COLOR)
-    return Stream(name, Modalities(colour=True), USUAL_PERIOD_S, iter([Frame(0, 0.0, Clip(np.zeros(1)), image)]))
+    return Stream(name, Modalities(colour=True), USUAL_PERIOD_S, iter([Frame(0.0, image)]))
 
 
 def read_colour(path: Path) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from signloop.calibration.kinect import COLOUR_SIZES, factory_rig
 from signloop.calibration.lens import Rig
-from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
 from signloop.edge.sources.settings import SourceRequest, refuse_lens
@@ -61,9 +61,7 @@ def _recording_stream(name: str, path: Path, container: "InputContainer", depth:
     rig.depth.undistort_depth(np.zeros((depth.height, depth.width), np.uint16))
     frames = releasing(_frames(path, container, depth, images, rig), container.close)
     has_colour = images is not None
-    return Stream(
-        name, Modalities(depth=True, colour=has_colour), period_of(depth), frames, rig=rig if has_colour else None
-    )
+    return Stream(name, Modalities(depth=True, colour=has_colour), period_of(depth), frames, has_rig=has_colour)
 
 
 def _rig(path: Path, container: "InputContainer", depth: "VideoStream", images: "VideoStream | None") -> Rig:
@@ -91,8 +89,8 @@ def _frames(
             t = clock.at(_seconds(packet))
             if image is not None and (decoded := _decoded(image)) is not None:
                 colour = decoded
-            clip = Clip(np.array([t]), depth=lens.undistort_depth(raw)[None], intrinsics=lens.intrinsics)
-            yield Frame(index, t, clip, colour)
+            own = None if colour is None else rig
+            yield Frame(t, colour, lens.undistort_depth(raw), own, lens.intrinsics, index=index)
     if index < 0:
         raise InputError(path, "it has no depth frames", DAMAGE_REMEDY)
 

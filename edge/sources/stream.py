@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from signloop.calibration.lens import Rig
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.events import Status
 from signloop.edge.core.frames import Frame
@@ -26,8 +25,8 @@ class Stream:
     has_sdk_joints: bool = False
     # A camera does not wait for its reader, so it always runs in real time.
     is_camera: bool = False
-    # How a Kinect's depth and colour lie to each other, where the stream has both and is not mirrored.
-    rig: Rig | None = None
+    # Whether its frames say how their depth and colour lie to each other.
+    has_rig: bool = False
 
     def close(self) -> None:
         close_frames(self.frames)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
 from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream, releasing
@@ -80,6 +80,6 @@ def _frames(path: Path, container: "InputContainer", track: "VideoStream") -> It
             t = clock.at(image.time)
             # A phone stores its image as the sensor lay, with a note of how to turn it.
             colour = np.rot90(image.to_ndarray(format="bgr24"), round(image.rotation / 90))
-            yield Frame(index, t, Clip(np.array([t])), np.ascontiguousarray(colour))
+            yield Frame(t, np.ascontiguousarray(colour), index=index)
     if index < 0:
         raise InputError(path, "it has no frames", DAMAGE_REMEDY)

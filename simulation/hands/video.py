@@ -6,7 +6,7 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.clip import Modalities
 from signloop.edge.core.frames import Frame
 from signloop.edge.sources import Stream
 from signloop.simulation.hands.backgrounds import background
@@ -45,7 +45,7 @@ def filmed(shots: Iterable[tuple[np.ndarray, int]], fps: float = 30.0, seed: int
                 t, top = index / fps, rng.integers(height)
                 x, y = (0.015 * height * np.sin(np.array([2.3, 3.7]) * t)).round().astype(int).tolist()
                 swayed = np.roll(image, (y, x), (0, 1))
-                yield Frame(index, t, Clip(np.array([t])), cv2.add(swayed, noise[top : top + height], dtype=cv2.CV_8U))
+                yield Frame(t, cv2.add(swayed, noise[top : top + height], dtype=cv2.CV_8U), index=index)
                 index += 1
 
     return Stream("simulated hand", Modalities(colour=True), 1 / fps, frames())

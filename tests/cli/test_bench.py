@@ -9,10 +9,10 @@ from helpers import SIGNLOOP, signed, signloop
 from profiles import profile_of
 
 from signloop.edge import save_clip
+from signloop.edge.core.options import RunOptions
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.maintenance.timing import measure
 from signloop.edge.recognisers.signs.recogniser import SignRecogniser
-from signloop.edge.runtime.running import RunOptions
 from signloop.edge.sinks.mqtt import publisher
 
 

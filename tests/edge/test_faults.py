@@ -24,11 +24,12 @@ from profiles import profile_of, states
 from signloop.edge import Clip, run
 from signloop.edge.core.errors import HangError
 from signloop.edge.core.events import Status
+from signloop.edge.core.options import RunOptions
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.perception import search
 from signloop.edge.runtime import pacing
-from signloop.edge.runtime.loop import Hooks
-from signloop.edge.runtime.running import RunOptions, start
+from signloop.edge.runtime.hooks import Hooks
+from signloop.edge.runtime.running import start
 from signloop.edge.sources import camera, clip_stream
 from signloop.simulation.hands.video import filmed
 

@@ -35,7 +35,7 @@ def test_hand_shapes_are_learnt_with_no_shape_labels(dataset):
     trained = train_signs(dataset, width=48, effort=0.5, progress=False)
     assert (trained.inputs.depth, trained.signs.hand_shape) == (True, "required")
     for seed, text in enumerate(("shaka one", "one", "shaka"), 50):
-        assert said(recogniser_of(trained).read(Perception().see_whole(shown(text, seed)))) == [text]
+        assert said(recogniser_of(trained).read(Perception().observe_clip(shown(text, seed)))) == [text]
 
 
 def test_hand_shape_can_be_left_out(dataset):
@@ -45,7 +45,7 @@ def test_hand_shape_can_be_left_out(dataset):
 
 def test_a_pack_to_start_from_gives_its_hand_shapes_too(dataset):
     trained = train_signs(dataset, start_from="motions", effort=0.05, progress=False)
-    assert said(recogniser_of(trained).read(Perception().see_whole(shown("shaka one", 50)))) == ["shaka one"]
+    assert said(recogniser_of(trained).read(Perception().observe_clip(shown("shaka one", 50)))) == ["shaka one"]
 
 
 @pytest.mark.parametrize(

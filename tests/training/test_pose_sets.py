@@ -15,7 +15,7 @@ from pycocotools import mask as coco_mask
 from scipy.io import savemat
 
 from signloop.edge import InputError
-from signloop.edge.perception.landmarker import Hand
+from signloop.edge.perception.engines.pose import PoseDetection
 from signloop.training.pose.evaluation import scores
 from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.sets import load_pose_set
@@ -165,14 +165,14 @@ def test_in_real_samples_fingers_run_from_base_to_tip(name):
 class Known:
     """A landmarker that reads every image the same."""
 
-    settling_looks = 1
+    settling_steps = 1
     close_up_angles_rad = ()
 
-    def propose(self, image):
+    def detect(self, image):
         return [None]
 
     def look(self, image, region):
-        return Hand(RENDER.landmarks + np.array([3, 4]), 2 * SHAPE, 0.9, 0.8)
+        return PoseDetection(RENDER.landmarks + np.array([3, 4]), 2 * SHAPE, 0.9, 0.8)
 
 
 def test_scores_count_a_missed_hand_as_wrong_and_leave_size_out():

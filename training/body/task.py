@@ -10,7 +10,7 @@ from torch import nn
 from signloop.edge.core.clip import JOINT_NAMES, Clip, Modalities
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.pack import Manifest, Pack
-from signloop.edge.perception.body.sighting import DepthScene
+from signloop.edge.perception.body.scene import DepthScene
 from signloop.edge.perception.body.tracker import BodyTracker
 from signloop.edge.perception.body.view import BODY, chest_of
 from signloop.edge.sources import read_clip
@@ -59,7 +59,7 @@ def rendered_trial(seed: int, effort: float, _: Manifest) -> Trial:
     seen = [still for _ in range(people) for still in stills(rng, _POSES) if still.has_signer]
 
     def share_missed(networks: Networks) -> float:
-        found = [DepthScene(networks[BODY], s.depth_mm, s.intrinsics, None).look(chest_of(s.joints)) for s in seen]
+        found = [DepthScene(networks[BODY], s.depth_mm, s.intrinsics, None).refine(chest_of(s.joints)) for s in seen]
         return _share_missed(np.array([s.joints[palms] for s in found]), np.array([s.joints[palms] for s in seen]))
 
     return Trial(len(seen), share_missed)

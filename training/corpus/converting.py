@@ -4,10 +4,9 @@ import csv
 import hashlib
 import io
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +20,10 @@ from signloop.edge.core.frames import Frame
 from signloop.edge.formats.clip import load_clip, save_clip
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key, replacing
-from signloop.edge.recognisers.pose import PoseRecogniser, load_pose_recogniser
+from signloop.edge.formats.pack import PackLike, as_pack
+from signloop.edge.perception.engine_set import EngineSet
+from signloop.edge.perception.perception import Perception
 from signloop.edge.recording.growing import file_stem
-from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.edge.sources import SourceSettings, open_source
 from signloop.edge.sources.video import DAMAGE_REMEDY, open_video
 from signloop.training.corpus.elan import Mark
@@ -58,9 +58,9 @@ def convert(
         raise InputError(output, "it holds other files", "Choose a new folder, or one that `convert` wrote.")
     listed = list_corpus(folder, [tiers] if isinstance(tiers, str) else tiers, sentence_tier)
     method = (pack.pose, [files.weights.sha256 for files in pack.manifest.networks.values()], mirror)
-    recogniser = cache(lambda: load_pose_recogniser(pack, backend))
+    perception = Perception(EngineSet(backend))
     if any(one.entry.path.suffix.lower() != POSE_SUFFIX for one in listed.recordings):
-        recogniser()  # A pack that can't run must not count as a fault of each video.
+        perception.engines.pose(pack)  # A pack that can't run must not count as a fault of each video.
     (output / _TRACKED).mkdir(parents=True, exist_ok=True)
     console.print(f"Converting {len(listed.recordings)} recordings, with glosses from {listed.origin}.")
     rows: list[list[str]] = []
@@ -70,7 +70,7 @@ def convert(
         name = _file_name(entry.path.stem, entry.file, status.st_size, status.st_mtime_ns, method)
         with listed.or_left_out():
             if not (tracked := output / _TRACKED / name).exists():
-                save_clip(_landmarks(entry.path, recogniser, mirror), tracked)
+                save_clip(_landmarks(entry.path, perception, mirror), tracked)
             rows += list(_rows(recording, load_clip(tracked), tracked, output))
     if not rows:
         raise InputError(folder, "it gave no clips", " ".join(listed.left_out[:3]))
@@ -83,15 +83,16 @@ def _file_name(stem: str, *identity: object) -> str:
     return f"{file_stem(stem)}_{hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]}.npz"
 
 
-def _landmarks(path: Path, recogniser: Callable[[], PoseRecogniser], mirror: bool) -> Clip:
+def _landmarks(path: Path, perception: Perception, mirror: bool) -> Clip:
     if path.suffix.lower() == POSE_SUFFIX:
         return read_pose_file(path, mirror)
     with closing(next(open_source(path, settings=SourceSettings(mirror=mirror, colour=True)))) as stream:
         if not stream.contents.colour:
             raise InputError(path, "it has no colour", "Give a video.")
-        pose = recogniser()
-        pose.begin(stream, stream.contents)
-        seen = [(frame.t, pose.see(frame).clip.hands) for frame in stream.frames if isinstance(frame, Frame)]
+        perception.begin(stream)
+        seen = [
+            (frame.t, perception.observe(frame).frame.clip.hands) for frame in stream.frames if isinstance(frame, Frame)
+        ]
     t, hands = zip(*seen, strict=True)
     with open_video(path) as container:
         stated_s = (container.duration or 0) / 1e6

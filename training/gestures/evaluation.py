@@ -9,16 +9,13 @@ from typing import Any
 import numpy as np
 
 from signloop.edge.backends import choose_backend
-from signloop.edge.core.clip import Clip
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
-from signloop.edge.core.recogniser import Watcher
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
 from signloop.edge.formats.pack import Pack
-from signloop.edge.formats.skin import load_skin
-from signloop.edge.recognisers.gestures import load_gesture_recogniser
+from signloop.edge.runtime.pipeline import Pipeline
 from signloop.edge.sources.image import read_colour
 from signloop.kernels.boxes import overlaps
 from signloop.training.figures import image_format
@@ -60,8 +57,7 @@ def evaluate_gestures(
         cause = f"it has no images in the split '{split}'"
         raise InputError(dataset, cause, "Mark some in index.csv, or name another split.")
     backend = choose_backend(pack, backend)
-    recogniser = load_gesture_recogniser(pack, backend, skin=None if skin is None else load_skin(skin))
-    found = list(predictions(recogniser, pack.labels, entries))
+    found = list(predictions(pack, entries, backend, skin))
     report = scores(found, pack.labels, pack.gestures.min_confidence if min_confidence is None else min_confidence)
     if plot is not None and kind is not None:
         from signloop.training.gestures.plot import plot_mistakes
@@ -71,13 +67,15 @@ def evaluate_gestures(
     return {"pack": pack.name, "backend": backend, "split": split, **report}
 
 
-def predictions(recogniser: Watcher, labels: Sequence[str], entries: Sequence[ImageEntry]) -> Iterator[Prediction]:
+def predictions(
+    pack: Pack, entries: Sequence[ImageEntry], backend: str = "auto", skin: File | None = None
+) -> Iterator[Prediction]:
     """An image's first hand answers for it. Only where it has several rows do their boxes choose among the hands."""
-    spellings = {name_key(label): label for label in labels}
+    pipeline = Pipeline(pack, backend=backend, skin=skin)
+    spellings = {name_key(label): label for label in pack.labels}
     for path, rows in by_image(entries).items():
-        results = recogniser.watch(Frame(0, 0.0, Clip(np.zeros(1)), read_colour(path)), None)
-        recogniser.finish()
-        hands = results[-1]["hands"]
+        results = pipeline.process(Frame(0.0, read_colour(path))) + pipeline.flush()
+        (hands,) = (event["hands"] for event in results if event["type"] == "hands")
         boxes = np.reshape([hand["box"] for hand in hands], (-1, 4)).astype(np.float64)
         for row in rows:
             shares = np.zeros(len(hands)) if row.box is None else overlaps(np.array(row.box), boxes)

@@ -7,10 +7,11 @@ from rich.progress import track
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import NO_SIGN
-from signloop.edge.perception.landmarker import Landmarker, read_still
-from signloop.edge.perception.reader import FOUND, Sighting
+from signloop.edge.perception.engine import FOUND
+from signloop.edge.perception.engines.gesture import GestureDetection
+from signloop.edge.perception.engines.pose import PoseEngine
 from signloop.edge.perception.regions import box_of, turning
-from signloop.edge.recognisers.landmark_gestures import FEATURES, LandmarkClassifier, features, likeness
+from signloop.edge.recognisers.landmark_classifier import FEATURES, LandmarkClassifier, features, likeness
 from signloop.kernels.boxes import overlaps
 from signloop.training.gestures.photos import ANY_HAND, Photo
 from signloop.training.loop import Trainer
@@ -21,11 +22,11 @@ _TURN_SD_RAD, _NOISE_SD = 0.15, 0.04
 Example = tuple[np.ndarray, str]
 
 
-def examples(landmarker: Landmarker, photos: Sequence[Photo], trainer: Trainer) -> list[Example]:
+def examples(landmarker: PoseEngine, photos: Sequence[Photo], trainer: Trainer) -> list[Example]:
     """For each labelled hand that is found."""
     found = []
     for photo in track(photos, f"{'landmarks':<22}", console=trainer.console):
-        hands = read_still(landmarker, photo.image) if photo.labels else []
+        hands = landmarker.read_still(photo.image) if photo.labels else []
         for box, label in zip(photo.boxes, photo.labels, strict=True):
             inside = [hand for hand in hands if overlaps(box_of(hand.landmarks), box[None], True)[0] > 0.6]
             found += [(features(hand), label) for hand in inside[:1] if label != ANY_HAND]
@@ -49,12 +50,14 @@ def fit_classifier(found: Sequence[Example], labels: Sequence[str], rng: np.rand
     return LandmarkClassifier(centres, weights.astype(np.float32))
 
 
-def share_right(read: Callable[[np.ndarray], list[Sighting]], photos: Sequence[Photo], labels: Sequence[str]) -> float:
+def share_right(
+    read: Callable[[np.ndarray], list[GestureDetection]], photos: Sequence[Photo], labels: Sequence[str]
+) -> float:
     """Of `photos`, as `eval` counts: the first hand answers."""
     firsts = [[seen for seen in read(photo.image) if seen.presence >= FOUND][:1] for photo in photos]
     named = [labels[first[0].label] if first else NO_SIGN for first in firsts]
     return float(np.mean([name in (photo.labels or [NO_SIGN]) for name, photo in zip(named, photos, strict=True)]))
 
 
-def sightings(landmarker: Landmarker, classifier: LandmarkClassifier, image: np.ndarray) -> list[Sighting]:
-    return sorted(map(classifier.sighting, read_still(landmarker, image)), key=lambda seen: seen.rank)
+def classified(landmarker: PoseEngine, classifier: LandmarkClassifier, image: np.ndarray) -> list[GestureDetection]:
+    return sorted(map(classifier.classify, landmarker.read_still(image)), key=lambda seen: seen.rank)

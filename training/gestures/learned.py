@@ -16,8 +16,9 @@ from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Pack
 from signloop.edge.formats.settings.gestures import CLASSIFIER, DETECTOR, GestureSettings
-from signloop.edge.perception.engines.learned import VECTOR, VIEW, LearnedReader, propose
-from signloop.edge.perception.reader import FOUND, read_still
+from signloop.edge.perception.engine import FOUND
+from signloop.edge.perception.engines.learned import VECTOR, VIEW, LearnedEngine, detect_boxes
+from signloop.edge.perception.regions import Region
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.rendering import Render, varied_hands
 from signloop.simulation.hands.rig import Rig, built_rig
@@ -69,9 +70,9 @@ class Networks:
 
     def boxed(self, photos: Iterable[Photo], device: torch.device) -> Iterator[Photo]:
         """A hand that has no box gets the one that these networks find, or else keeps the whole image."""
-        reader = self.reader(device)
+        engine = self.engine(device)
         for photo in photos:
-            found = [] if photo.is_boxed or len(photo.boxes) != 1 else read_still(reader, photo.image)
+            found = [] if photo.is_boxed or len(photo.boxes) != 1 else engine.read_still(photo.image)
             best = max(found, key=lambda one: one.presence, default=None)
             yield photo if best is None or best.presence < FOUND else replace(photo, boxes=best.box[None])
 
@@ -84,7 +85,7 @@ class Networks:
         clutter = (scenes.backdrops.clutter(rng) for _ in range(schedule.classifier_updates // 4))
         for photo in chain(scenes.photos[:: len(scenes.photos) // _MINED_PHOTOS + 1], clutter):
             false = [
-                box for box in propose(detector, photo.image) if not (overlaps(box, photo.boxes, True) > 0.3).any()
+                box for box in detect_boxes(detector, photo.image) if not (overlaps(box, photo.boxes, True) > 0.3).any()
             ]
             scenes.false_finds += [(photo, box) for box in false]
         stage = Stage(CLASSIFIER, schedule.classifier_updates, schedule.rate, bfloat16=True)
@@ -105,22 +106,22 @@ class Networks:
             view for photo in [one for one in scenes.photos if not one.labels][:_EMPTY_PHOTOS] for view in _views(photo)
         ]
         for name, rate_share in (("correcting", 0.25), ("correcting again", 0.12)):
-            reader, count = self.reader(trainer.device), schedule.correcting_updates
+            engine, count = self.engine(trainer.device), schedule.correcting_updates
             real = (scenes.photos[i] for i in rng.permutation(len(scenes.photos))[: count // 2])
             for photo in chain(real, empty, (scenes.backdrops.clutter(rng) for _ in range(count))):
-                for box in reader.propose(photo.image):
-                    seen = reader.look(photo.image, reader.look(photo.image, box).box)
+                for region in engine.detect(photo.image):
+                    seen = engine.refine(photo.image, Region.of_box(engine.refine(photo.image, region).box))
                     if seen.presence > _WORTH_CORRECTING and not (overlaps(seen.box, photo.boxes, True) > 0.3).any():
                         scenes.false_finds.append((photo, seen.box))
             stage = Stage(name, count, rate_share * schedule.rate, bfloat16=True)
             trainer.fit(self.model, stage, partial(scenes.classifier_batch, _CLASSIFIER_BATCH), classifier_loss)
         return self._trained(scenes, rng)
 
-    def reader(self, device: torch.device) -> LearnedReader:
+    def engine(self, device: torch.device) -> LearnedEngine:
         detector, classifier = (
             as_function(part.to(device).eval(), device) for part in (self.detector, self.model.namer)
         )
-        return LearnedReader(detector, classifier, self._prototypes())
+        return LearnedEngine(detector, classifier, self._prototypes())
 
     def imprint(self, photos: Sequence[Photo], trainer: Trainer) -> None:
         """Start each prototype where the classifier already puts its gesture, less most of what all of them share."""

@@ -8,10 +8,9 @@ from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry
-from signloop.edge.formats.pack import STARTER_PACKS, Pack, load_pack
+from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, load_pack
 from signloop.edge.formats.settings.gestures import Method
-from signloop.edge.perception.gesture_loading import check_gestures_pack
-from signloop.edge.runtime.running import PackLike
+from signloop.edge.perception.loading.gestures import check_gestures_pack
 from signloop.training.gestures.learned import WIDTH
 from signloop.training.gestures.photos import ANY_HAND, usual_label
 

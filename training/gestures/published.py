@@ -12,7 +12,8 @@ from signloop.calibration.int8_ranges import range_samples
 from signloop.calibration.skin import Ellipse
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.perception.engines import skin_cnn, ss_roi
-from signloop.edge.perception.images import grey, shrunk, square, whole_box
+from signloop.edge.perception.images import grey, shrunk, whole_box
+from signloop.edge.perception.regions import square
 from signloop.kernels.colour import standardise
 from signloop.simulation.hands.backgrounds import background
 from signloop.training.gestures.augment import Rng, placing, relit, warped

@@ -19,18 +19,15 @@ from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set, with_splits
-from signloop.edge.formats.pack import Pack
+from signloop.edge.formats.pack import Pack, PackLike, as_pack
 from signloop.edge.formats.settings.gestures import CLASSIFIER, GestureSettings
 from signloop.edge.formats.skin import load_skin
-from signloop.edge.perception.landmarker import Landmarker
-from signloop.edge.perception.pose_loading import load_landmarker
-from signloop.edge.perception.reader import read_still
-from signloop.edge.recognisers.gestures import load_gesture_recogniser
-from signloop.edge.runtime.running import PackLike, as_pack
+from signloop.edge.perception.engines.pose import PoseEngine
+from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import Rig, built_rig
 from signloop.training.gestures.evaluation import predictions, scores
-from signloop.training.gestures.landmarks import Example, examples, fit_classifier, share_right, sightings
+from signloop.training.gestures.landmarks import Example, classified, examples, fit_classifier, share_right
 from signloop.training.gestures.learned import MIN_CONFIDENCE, Networks, Schedule, rendered
 from signloop.training.gestures.options import check_options, labels_to_learn, origin
 from signloop.training.gestures.photos import Photo, by_image, read_photo, smaller, usual_label
@@ -79,7 +76,7 @@ def train_gestures(
     chosen, parent, width = origin(method, None if start_from is None else as_pack(start_from), fresh, width)
     check_options(chosen, parent, add, skin, mesh, pose)
     lender = as_pack(pose or parent or "pose") if chosen == "landmarks" else None if pose is None else as_pack(pose)
-    landmarker = None if lender is None else load_landmarker(lender)
+    landmarker = None if lender is None else load_pose_engine(lender)
     ellipse = load_skin(skin) if skin is not None else SKIN if parent is None else parent.gestures.skin
     rigs = [] if mesh is None else [load_rig(Path(mesh))]
     entries = load_image_set(dataset)
@@ -160,13 +157,13 @@ def _parted(
 
 
 def _landmarks_win(
-    networks: Networks, landmarker: Landmarker, found: Sequence[Example], photos: Sequence[Photo], trainer: Trainer
+    networks: Networks, landmarker: PoseEngine, found: Sequence[Example], photos: Sequence[Photo], trainer: Trainer
 ) -> bool:
     labels, by_landmarks = networks.labels, 0.0
-    learned = share_right(partial(read_still, networks.reader(torch.device("cpu"))), photos, labels)
+    learned = share_right(networks.engine(torch.device("cpu")).read_still, photos, labels)
     if set(labels[:-1]) <= {label for _, label in found}:
         classifier = fit_classifier(found, labels, np.random.default_rng(trainer.seed))
-        by_landmarks = share_right(partial(sightings, landmarker, classifier), photos, labels)
+        by_landmarks = share_right(partial(classified, landmarker, classifier), photos, labels)
     trainer.console.print(
         f"Of {len(photos)} held-out images: learned {learned:.1%}, landmarks {by_landmarks:.1%} right."
     )
@@ -192,6 +189,6 @@ def _taught(
 
 
 def _test_scores(entries: Sequence[ImageEntry], pack: Pack, backend: str) -> dict[str, Any]:
-    found = list(predictions(load_gesture_recogniser(pack, backend), pack.labels, entries))
+    found = list(predictions(pack, entries, backend))
     report = scores(found, pack.labels, pack.gestures.min_confidence)
     return {key: report[key] for key in ("images", "accuracy", "none_named")}

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from signloop.edge.perception.engines.learned import CELL_PX, CROP_MARGIN, CROP_PX
-from signloop.edge.perception.images import square, whole_box
+from signloop.edge.perception.images import whole_box
+from signloop.edge.perception.regions import square
 from signloop.kernels.boxes import overlaps
 from signloop.kernels.colour import standardise
 from signloop.training.gestures.augment import Rng, laid, moved_boxes, pasted, placing, relit, warped

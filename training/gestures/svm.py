@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.svm import SVC
 
 from signloop.edge.perception.engines.ss_roi import SIZE, Descriptor, Svm, candidates, describe, moved
-from signloop.edge.perception.images import square, within
+from signloop.edge.perception.images import within
+from signloop.edge.perception.regions import square
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.backgrounds import background
 from signloop.training.gestures.augment import Rng

@@ -17,10 +17,9 @@ from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
-from signloop.edge.formats.pack import Pack
+from signloop.edge.formats.pack import Pack, PackLike, as_pack
 from signloop.edge.formats.settings.signs import MAX_GLOSSES
 from signloop.edge.recognisers.handshape.model import FOCAL_PX, SHAPES, check_shape_pack
-from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.training.handshape.augment import varied
 from signloop.training.handshape.evaluation import NO_SHAPE, score_images
 from signloop.training.handshape.images import read_depth, still_crop, usual_focal_px

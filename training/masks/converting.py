@@ -14,9 +14,9 @@ from rich.progress import track
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key, replacing
 from signloop.edge.formats.image_set import IMAGE_SUFFIXES
+from signloop.edge.formats.pack import PackLike, as_pack
 from signloop.edge.perception.engines.mask_rcnn import Instance
-from signloop.edge.perception.mask_loading import load_detector
-from signloop.edge.runtime.running import PackLike, as_pack
+from signloop.edge.perception.loading.masks import load_detector
 from signloop.edge.sources.image import read_colour
 from signloop.training.coco_files import decoded, files_under
 from signloop.training.masks.sets import load_mask_set

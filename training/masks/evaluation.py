@@ -17,7 +17,7 @@ from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key, replacing
 from signloop.edge.formats.pack import Pack
 from signloop.edge.perception.engines.mask_rcnn import FAINT, FOUND, Instance, MaskDetector
-from signloop.edge.perception.mask_loading import load_detector
+from signloop.edge.perception.loading.masks import load_detector
 from signloop.kernels.boxes import overlaps
 from signloop.training.coco_files import Rle, encoded, read_labels, rle_overlaps, shares_within
 from signloop.training.gestures.photos import ANY_HAND

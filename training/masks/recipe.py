@@ -12,10 +12,9 @@ import torch
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import name_key
-from signloop.edge.formats.pack import STARTER_PACKS, Pack, load_pack
+from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, as_pack, load_pack
 from signloop.edge.formats.settings.masks import BACKBONE
-from signloop.edge.perception.mask_loading import VIEW_PX, check_masks_pack, load_detector
-from signloop.edge.runtime.running import PackLike, as_pack
+from signloop.edge.perception.loading.masks import VIEW_PX, check_masks_pack, load_detector
 from signloop.simulation.hands.rig import built_rig
 from signloop.training.loop import check_limits, open_trainer
 from signloop.training.masks.backbones import DEPTHS

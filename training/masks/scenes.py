@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from signloop.edge.perception.images import BORDER, square
+from signloop.edge.perception.images import BORDER
+from signloop.edge.perception.regions import square
 from signloop.kernels.colour import standardise
 from signloop.training.gestures.augment import Rng, laid, pasted, placing, relit, warped
 from signloop.training.gestures.backdrops import Backdrops

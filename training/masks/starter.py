@@ -10,10 +10,9 @@ import torch
 
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.image_set import ImageEntry
-from signloop.edge.formats.pack import TrainingRecord
-from signloop.edge.perception.landmarker import Landmarker
-from signloop.edge.perception.pose_loading import load_landmarker
-from signloop.edge.runtime.running import PackLike, as_pack
+from signloop.edge.formats.pack import PackLike, TrainingRecord, as_pack
+from signloop.edge.perception.engines.pose import PoseEngine
+from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.edge.sources.image import read_colour
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.meshes import load_rig
@@ -56,7 +55,7 @@ def train_starter_masks(
     """`data` is as for the starter pack `gestures`, whose first layers this one starts from."""
     check_limits(effort=effort, seed=seed)
     teacher, rigs = as_pack(labeller), [built_rig(), *[load_rig(data / "meshes")] * 3]
-    landmarker = load_landmarker(teacher, "litert")
+    landmarker = load_pose_engine(teacher, "litert")
     hagrid, letters, counts, digits = starter_photos(data).values()
     with open_trainer(seed, device, True) as trainer:
         trainer = trainer.resuming(checkpoints, (teacher.manifest, effort))
@@ -93,7 +92,7 @@ def train_starter_masks(
     return networks.packed(VIEW, shown, record, lambda manifest: sample_trial(manifest, val), trainer)
 
 
-def _photos(entries: Sequence[ImageEntry], ours: Mapping[str, str], landmarker: Landmarker) -> Iterator[Sample]:
+def _photos(entries: Sequence[ImageEntry], ours: Mapping[str, str], landmarker: PoseEngine) -> Iterator[Sample]:
     """A photo's label is that of the hand which fits its box."""
     rows = {entry.path: entry for entry in entries}
     for one in model_labelled(entries, landmarker):

@@ -8,7 +8,7 @@ from torch import nn
 
 from signloop.edge.formats.pack import Manifest, Pack
 from signloop.edge.perception.engines.mask_rcnn import FAINT, Instance
-from signloop.edge.perception.mask_loading import check_masks_pack, detector_of, view_of
+from signloop.edge.perception.loading.masks import check_masks_pack, detector_of, view_of
 from signloop.kernels.boxes import overlaps
 from signloop.training.masks.samples import as_sample
 from signloop.training.masks.scenes import IGNORED, UNSTATED, Hand, Sample

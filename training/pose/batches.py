@@ -8,8 +8,7 @@ import numpy as np
 
 from signloop.edge.perception.canonical import to_canonical
 from signloop.edge.perception.engines.cascade import CROP_MARGIN, CROP_PX, MAP_CELLS, MASK_CELL_PX
-from signloop.edge.perception.images import square
-from signloop.edge.perception.regions import Region, hand_angle, turning
+from signloop.edge.perception.regions import Region, hand_angle, square, turning
 from signloop.kernels.boxes import overlaps
 from signloop.kernels.colour import standardise
 from signloop.training.gestures.augment import Rng, laid, moved_boxes, pasted, placing, relit, warped

@@ -11,8 +11,8 @@ from signloop.edge.backends import choose_backend
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Pack
 from signloop.edge.perception.canonical import bone_length
-from signloop.edge.perception.landmarker import Hand, Landmarker, read_still
-from signloop.edge.perception.pose_loading import load_landmarker
+from signloop.edge.perception.engines.pose import PoseDetection, PoseEngine
+from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.training.figures import image_format
 from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.sets import load_pose_set
@@ -30,7 +30,7 @@ def evaluate_pose(pack: Pack, dataset: File, split: str, backend: str, plot: Fil
     if not images:
         raise InputError(dataset, f"it has no landmarks in the split '{split}'", "Name another split.")
     backend = choose_backend(pack, backend)
-    report = scores(load_landmarker(pack, backend), images)
+    report = scores(load_pose_engine(pack, backend), images)
     if plot is not None and kind is not None:
         from signloop.training.pose.plot import plot_curves
 
@@ -42,8 +42,8 @@ def has_landmarks(image: Labelled) -> bool:
     return any(hand.landmarks is not None for hand in image.hands)
 
 
-def scores(landmarker: Landmarker, images: Sequence[Labelled]) -> dict[str, Any]:
-    pairs = [pair for one in images for pair in _paired(one.hands, read_still(landmarker, one.image()))]
+def scores(landmarker: PoseEngine, images: Sequence[Labelled]) -> dict[str, Any]:
+    pairs = [pair for one in images for pair in _paired(one.hands, landmarker.read_still(one.image()))]
     pixels = [_errors_px(label, hand) for label, hand in pairs]
     shares = [errors / _size(label) for errors, (label, _) in zip(pixels, pairs, strict=True)]
     solid = [_errors_mm(label.shape, hand) for label, hand in pairs if label.shape is not None]
@@ -64,7 +64,9 @@ def scores(landmarker: Landmarker, images: Sequence[Labelled]) -> dict[str, Any]
     }
 
 
-def _paired(labels: Sequence[HandLabel], hands: Sequence[Hand]) -> Iterator[tuple[HandLabel, Hand | None]]:
+def _paired(
+    labels: Sequence[HandLabel], hands: Sequence[PoseDetection]
+) -> Iterator[tuple[HandLabel, PoseDetection | None]]:
     """Each reading answers for one labelled hand at most."""
     labels = [label for label in labels if label.landmarks is not None]
     apart = [[min(_errors_px(label, hand).mean() / _size(label), _SAME_HAND) for label in labels] for hand in hands]
@@ -81,13 +83,13 @@ def _size(label: HandLabel) -> float:
     return max(float((label.box[2:] - label.box[:2]).max()), 1.0)
 
 
-def _errors_px(label: HandLabel, hand: Hand | None) -> np.ndarray:
+def _errors_px(label: HandLabel, hand: PoseDetection | None) -> np.ndarray:
     assert label.landmarks is not None
     errors = np.linalg.norm(label.landmarks - (np.inf if hand is None else hand.landmarks), axis=1)
     return errors[~np.isnan(errors)]
 
 
-def _errors_mm(shape: np.ndarray, hand: Hand | None) -> np.ndarray:
+def _errors_mm(shape: np.ndarray, hand: PoseDetection | None) -> np.ndarray:
     """As is usual for one camera: from the true wrist, and with the true length of one bone."""
     if hand is None:
         return np.full(len(shape), np.inf)

@@ -1,13 +1,12 @@
 """Model-labelling photos with a pose pack."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from signloop.edge.formats.image_set import ImageEntry
-from signloop.edge.perception.landmarker import Hand, Landmarker, read_still
+from signloop.edge.perception.engines.pose import PoseDetection, PoseEngine
 from signloop.edge.sources.image import read_colour
 from signloop.training.gestures.photos import by_image
 from signloop.training.pose.labels import HandLabel, Labelled
@@ -17,7 +16,7 @@ _SURE, _SURE_OF_SIDE = 0.8, 0.3
 _RIM = 0.3
 
 
-def model_labelled(entries: Iterable[ImageEntry], landmarker: Landmarker) -> Iterator[Labelled]:
+def model_labelled(entries: Iterable[ImageEntry], landmarker: PoseEngine) -> Iterator[Labelled]:
     """The images in which the model finds hands, and is sure of each."""
     for path, rows in by_image(entries).items():
         image = read_colour(path)
@@ -26,14 +25,14 @@ def model_labelled(entries: Iterable[ImageEntry], landmarker: Landmarker) -> Ite
             yield Labelled(path, tuple(map(_label, hands)), rows[0].split)
 
 
-def _read(landmarker: Landmarker, image: np.ndarray, rim_px: int) -> list[Hand]:
+def _read(landmarker: PoseEngine, image: np.ndarray, rim_px: int) -> list[PoseDetection]:
     rimmed = cv2.copyMakeBorder(image, rim_px, rim_px, rim_px, rim_px, cv2.BORDER_REPLICATE)
-    # One more look, placed by the landmarks, is a little more exact.
-    hands = [landmarker.look(rimmed, landmarker.around(hand.landmarks)) for hand in read_still(landmarker, rimmed)]
-    return [replace(hand, landmarks=hand.landmarks - rim_px) for hand in hands]
+    # One more pass, placed by the landmarks, is a little more exact.
+    hands = [landmarker.refine(rimmed, landmarker.around(hand.landmarks)) for hand in landmarker.read_still(rimmed)[:2]]
+    return [PoseDetection.of(hand.landmarks - rim_px, hand.shape, hand.presence, hand.right) for hand in hands]
 
 
-def _label(hand: Hand) -> HandLabel:
+def _label(hand: PoseDetection) -> HandLabel:
     """With the wrong side the depths would be inside out too."""
     if abs(hand.right - 0.5) < _SURE_OF_SIDE:
         return HandLabel(hand.landmarks)

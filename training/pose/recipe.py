@@ -12,10 +12,9 @@ import torch
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.image_set import load_image_set
-from signloop.edge.formats.pack import STARTER_PACKS, Pack, TrainingRecord, load_pack
+from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, TrainingRecord, as_pack, load_pack
 from signloop.edge.formats.settings.pose import LANDMARKER, PoseSettings
-from signloop.edge.perception.pose_loading import check_pose_pack, load_landmarker
-from signloop.edge.runtime.running import PackLike, as_pack
+from signloop.edge.perception.loading.pose import check_pose_pack, load_pose_engine
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import built_rig
 from signloop.training.loop import check_limits, open_trainer
@@ -122,7 +121,7 @@ def _images(folder: File, labeller: PackLike | None) -> list[Labelled]:
     except NoLabels:
         if labeller is None:
             raise
-    return list(model_labelled(load_image_set(folder), load_landmarker(as_pack(labeller))))
+    return list(model_labelled(load_image_set(folder), load_pose_engine(as_pack(labeller))))
 
 
 def _origin(start_from: PackLike | None, fresh: bool, width: int | None) -> tuple[Pack | None, int]:
@@ -141,5 +140,5 @@ def _origin(start_from: PackLike | None, fresh: bool, width: int | None) -> tupl
 
 
 def _test_scores(images: Sequence[Labelled], pack: Pack, backend: str) -> dict[str, Any]:
-    report = scores(load_landmarker(pack, backend), images)
+    report = scores(load_pose_engine(pack, backend), images)
     return {key: report[key] for key in ("hands", "found", "pck", "auc_3d")}

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from signloop.edge.formats.pack import STARTER_PACKS, TrainingRecord, load_pack
-from signloop.edge.perception.pose_loading import load_landmarker
-from signloop.edge.runtime.running import PackLike, as_pack
+from signloop.edge.formats.pack import STARTER_PACKS, PackLike, TrainingRecord, as_pack, load_pack
+from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import built_rig
 from signloop.training.gestures.starter import TERMS, VAL_EVERY, starter_photos, without_paper
@@ -46,7 +45,7 @@ def train_starter_pose(
     """`data` is as for the starter pack `gestures`, whose first layers this one starts from."""
     check_limits(effort=effort, seed=seed)
     teacher, rigs = as_pack(labeller), [built_rig(), *[load_rig(data / "meshes")] * 2]
-    landmarker = load_landmarker(teacher, "litert")
+    landmarker = load_pose_engine(teacher, "litert")
     with open_trainer(seed, device, True) as trainer:
         trainer.console.print("Labelling the photos.")
         listed = starter_photos(data)

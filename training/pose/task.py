@@ -10,8 +10,7 @@ from torch import nn
 from signloop.edge.formats.image_set import is_image_set, load_image_set
 from signloop.edge.formats.pack import Manifest, Pack
 from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
-from signloop.edge.perception.landmarker import read_still
-from signloop.edge.perception.pose_loading import check_pose_pack, landmarker_of
+from signloop.edge.perception.loading.pose import check_pose_pack, pose_engine_of
 from signloop.training.gestures.photos import by_image
 from signloop.training.pose.evaluation import has_landmarks, scores
 from signloop.training.pose.labels import HandLabel, Labelled
@@ -45,9 +44,9 @@ def _trial(manifest: Manifest, entries: Sequence[Labelled], count: int) -> Trial
     chosen = ([one for one in entries if has_landmarks(one)] or list(entries))[:count]
 
     def share_misplaced(networks: Networks) -> float:
-        landmarker = landmarker_of(manifest, networks)
+        landmarker = pose_engine_of(manifest, networks)
         if not any(map(has_landmarks, chosen)):
-            found = [read_still(landmarker, one.image()) for one in chosen]
+            found = [landmarker.read_still(one.image()) for one in chosen]
             labels = [tuple(HandLabel(hand.landmarks) for hand in hands) for hands in found]
             chosen[:] = [replace(one, hands=hands) for one, hands in zip(chosen, labels, strict=True)]
         return 1 - (scores(landmarker, chosen)["pck"] or 0)

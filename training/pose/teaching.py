@@ -13,8 +13,7 @@ from signloop.calibration.int8_ranges import range_samples
 from signloop.edge.formats.pack import Pack
 from signloop.edge.formats.settings.gestures import CLASSIFIER, DETECTOR
 from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
-from signloop.edge.perception.engines.cascade import VIEW_PX, CascadeLandmarker
-from signloop.edge.perception.landmarker import settled
+from signloop.edge.perception.engines.cascade import VIEW_PX, CascadeEngine
 from signloop.edge.perception.regions import WRIST, box_of
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.poses import GESTURES, free_gestures
@@ -92,15 +91,15 @@ class Networks:
     def _mine(self, batches: Batches, scenes: int, rng: np.random.Generator, trainer: Trainer) -> None:
         """A look moves its crop to whatever is most like a hand, so that is what the cascade must meet."""
         parts = (as_function(part.to(trainer.device).eval(), trainer.device) for part in (self.detector, self.cascade))
-        landmarker = CascadeLandmarker(*parts)
+        landmarker = CascadeEngine(*parts)
         for number in range(scenes):
             is_plain = number % 3 == 0 and batches.backdrops.photos
             photo = batches.backdrops.photo(rng) if is_plain else batches.backdrops.clutter(rng)
-            for region in landmarker.propose(photo.image):
+            for region in landmarker.detect(photo.image):
                 box = np.append(region.middle - region.side / 2.5, region.middle + region.side / 2.5)
                 if not (overlaps(box, photo.boxes, True) > 0.15).any():
                     batches.false_finds.append((photo.image, region))
-                    hand = settled(landmarker, photo.image, region)
+                    hand = landmarker.settle(photo.image, region)
                     if hand.presence > 0.2 and not (overlaps(box_of(hand.landmarks), photo.boxes, True) > 0.15).any():
                         batches.false_finds += [(photo.image, landmarker.around(hand.landmarks))] * 3
 

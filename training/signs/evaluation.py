@@ -1,7 +1,6 @@
 """Scoring a pack's exported files through the same loop that `run` uses."""
 
 import os
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,15 @@ from typing import Any
 from signloop.edge.backends import choose_backend
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import Event
+from signloop.edge.core.options import RunOptions
 from signloop.edge.formats.dataset import Dataset, Entry, load_dataset
-from signloop.edge.formats.pack import Pack
+from signloop.edge.formats.pack import Pack, PackLike, as_pack
 from signloop.edge.formats.settings.signs import SignSettings
+from signloop.edge.perception.engine_set import EngineSet
 from signloop.edge.perception.perception import Perception
 from signloop.edge.recognisers.signs.loading import TextFile, adjusted, load_recogniser
-from signloop.edge.runtime.lineup import check_source
 from signloop.edge.runtime.loop import Loop
-from signloop.edge.runtime.pacing import MonotonicClock
-from signloop.edge.runtime.running import PackLike, as_pack
+from signloop.edge.runtime.pack_set import PackSet, check_source
 from signloop.edge.sources import clip_stream, entry_streams, read_clip
 from signloop.training.signs.metrics import Outcome, report
 
@@ -53,7 +52,7 @@ def evaluate(
         # matplotlib takes a second to import.
         from signloop.training.signs.plot import plot_clip
 
-        seen = Perception(backend, stored_joints).see_whole(read_clip(entries[0].path))
+        seen = Perception(EngineSet(backend), stored_joints).observe_clip(read_clip(entries[0].path))
         check_source(opened.name, opened.manifest.inputs, clip_stream(entries[0].file, [seen]), seen.contents)
         plot_clip(load_recogniser(opened, backend, settings), entries[0], seen, plot)
     return {"split": entries[0].split, **score_entries(opened, entries, backend, settings, stored_joints)}
@@ -78,9 +77,9 @@ def score_entries(
     settings: SignSettings | None = None,
     stored_joints: bool = False,
 ) -> dict[str, Any]:
-    backend, stop = choose_backend(pack, backend), threading.Event()
+    backend = choose_backend(pack, backend)
     recognisers = [(pack.name, load_recogniser(pack, backend, settings))]
-    loop = Loop(recognisers, MonotonicClock(stop), stop, perception=Perception(backend, stored_joints))
+    loop = Loop(PackSet(recognisers, EngineSet(backend)), RunOptions(stored_joints=stored_joints))
     *events, summary = loop.run(entry_streams(entries))
     results: dict[str, list[Event]] = {entry.file: [] for entry in entries}
     for event in events:

@@ -13,14 +13,13 @@ from torch import nn
 from signloop.calibration.int8_ranges import range_samples
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Entry, load_dataset
-from signloop.edge.formats.pack import Pack
+from signloop.edge.formats.pack import Pack, PackLike, as_pack
 from signloop.edge.formats.settings.signs import HandShape
 from signloop.edge.perception.perception import Perception
 from signloop.edge.recognisers.signs.features import WINDOW_STEPS, WORD_SLOTS, feature_widths, frame_input, with_context
 from signloop.edge.recognisers.signs.loading import TextFile, adjusted
 from signloop.edge.recognisers.signs.model import FRAMES, SHAPES, SUMMARY, WORDS, grammar_of, mirrored_words
 from signloop.edge.recognisers.signs.tracks import PoseLayout
-from signloop.edge.runtime.running import PackLike, as_pack
 from signloop.training.loop import check_limits, open_trainer
 from signloop.training.signs.batches import word_batch
 from signloop.training.signs.data import TrainingData, choose_layout, gather_data, vocabulary

@@ -39,7 +39,7 @@ def read_recordings(
         if entry.split != "test" and clip.t[-1] - clip.t[0] > MAX_CLIP_S:
             raise InputError(entry.path, "it is over 10 minutes long", "Split it for training.")
         # A test clip is only checked, so that it is not refused after training.
-        clip = perception.see_whole(clip.select(slice(1)) if entry.split == "test" and clip.contents.depth else clip)
+        clip = perception.observe_clip(clip.select(slice(1)) if entry.split == "test" and clip.contents.depth else clip)
         usable = _usable(clip, entry)
         common = common or usable
         if usable != common:

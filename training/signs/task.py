@@ -11,6 +11,7 @@ from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Manifest, Pack
+from signloop.edge.perception.engine_set import EngineSet
 from signloop.edge.perception.perception import Perception
 from signloop.edge.recognisers.signs.crops import can_crop, describe, raised_crops
 from signloop.edge.recognisers.signs.features import feature_widths
@@ -56,9 +57,9 @@ def _trial(manifest: Manifest, entries: Sequence[Entry], count: int) -> Trial:
 
 def _recordings(manifest: Manifest, entries: Sequence[Entry]) -> Iterator[Recording]:
     """Depth is tracked once and in float, so that only this pack's networks differ between two runs."""
-    perception = Perception("onnx")
+    perception = Perception(EngineSet("onnx"))
     for entry in entries:
-        clip = perception.see_whole(read_clip(entry.path))
+        clip = perception.observe_clip(read_clip(entry.path))
         if lacks := clip.contents.lacking(manifest.inputs):
             cause = f"the pack needs {' and '.join(lacks)}, and this clip has {clip.contents}"
             raise InputError(entry.path, cause, "Give clips like those that the pack was trained on.")

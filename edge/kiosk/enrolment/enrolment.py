@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import RunOptions
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Pack
 from signloop.edge.formats.signer import load_signer
@@ -16,7 +17,6 @@ from signloop.edge.kiosk.enrolment.taught import PackChoice
 from signloop.edge.kiosk.enrolment.training import Trainer
 from signloop.edge.kiosk.visitor.live_image import film_strip
 from signloop.edge.kiosk.visitor.presence import Presence
-from signloop.edge.runtime.options import RunOptions
 from signloop.firmware_config.schema import Kiosk
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from signloop.edge.core.clip import Clip
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
+from signloop.edge.core.observation import observation_of
 from signloop.edge.formats.signer import SignerCalibration
 from signloop.edge.kiosk.enrolment.take_store import TakeStore
 from signloop.edge.kiosk.visitor.presence import Tick
@@ -111,9 +112,9 @@ class Recorder:
                     self._arrived.wait(0.2)
                     continue
                 stream, clip = self._frames.popleft()
-                results = [] if stream is last else segmenter.finish(broken=True)
+                results = [] if stream is last else segmenter.flush(broken=True)
                 last = stream
-                for result in results + segmenter.push(clip):
+                for result in results + segmenter.update(observation_of(clip)):
                     if result["type"] == "take":
                         return result["clip"]
                     if result["type"] == "spoiled":

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from signloop.edge.core.clip import Clip
-from signloop.edge.core.frames import Frame
+from signloop.edge.core.frames import frame_of
 from signloop.edge.kiosk.visitor.presence import Tick
 from signloop.edge.sinks.overlay.painter import CAPTION_TOP, WIDTH, Painter
 from signloop.edge.sources import clip_stream
@@ -69,7 +69,7 @@ def film_strip(clip: Clip) -> bytes:
     painter, images = Painter(clip_stream("take", [clip])), []
     for index in np.unique(np.linspace(0, len(clip.t) - 1, FILM_FRAMES).round().astype(int)).tolist():
         one = clip.select(slice(index, index + 1))
-        image = painter.paint(Frame(index, 0.0, replace(one, t=np.zeros(1))))[_IMAGE_ROWS]
+        image = painter.paint(frame_of(replace(one, t=np.zeros(1)), index))[_IMAGE_ROWS]
         images.append(cv2.resize(image, FILM_SIZE, interpolation=cv2.INTER_AREA))
     return _jpeg(np.concatenate(images))
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,7 @@ SILENT_S = 5.0
 
 @dataclass(frozen=True)
 class Tick:
-    """`hands` are each colour pack's. `at` is on the monotonic clock."""
+    """`hands` are each pack's. `at` is on the monotonic clock."""
 
     stream: Stream
     frame: Frame
@@ -41,18 +42,14 @@ class Presence:
         # On the monotonic clock.
         self.seen_at = -math.inf
         self._seen_t = self._unseen_s = 0.0
-        self._hands: dict[str, Event] = {}
 
     def newest(self) -> Tick | None:
         """None if the frames have stopped."""
         tick = self.tick
         return tick if tick is not None and time.monotonic() - tick.at < SILENT_S else None
 
-    def on_hands(self, pack: str, hands: Event) -> None:
-        self._hands[pack] = hands
-
-    def on_tick(self, stream: Stream, frame: Frame) -> None:
-        last, hands, self._hands = self.tick, self._hands, {}
+    def on_tick(self, stream: Stream, frame: Frame, results: Sequence[Event] = ()) -> None:
+        last, hands = self.tick, {result["pack"]: result for result in results if result["type"] == "hands"}
         self.tick = Tick(stream, frame, hands, time.monotonic())
         if last is None or last.stream is not stream:
             self.began_t, self._seen_t, self._unseen_s = -math.inf, frame.t, 0.0

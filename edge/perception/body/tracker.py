@@ -9,7 +9,7 @@ import numpy as np
 from signloop.edge.backends import Network, load_networks
 from signloop.edge.core.clip import JOINT_NAMES, Clip
 from signloop.edge.formats.pack import STARTER_PACKS, Pack, load_pack
-from signloop.edge.perception.body.sighting import DepthScene, Sighting
+from signloop.edge.perception.body.scene import BodyDetection, DepthScene
 from signloop.edge.perception.body.view import BODY
 from signloop.kernels.body_frame import FORGET_S
 
@@ -17,7 +17,7 @@ from signloop.kernels.body_frame import FORGET_S
 _SEARCH_S, _SURVEY_S = 0.15, 0.5
 _CANDIDATES = 3
 # Presence scores. Someone who is being followed may turn further away than someone new.
-_WORTH_A_SECOND_LOOK, _FOUND, _KEPT = 0.03, 0.5, 0.15
+_WORTH_REFINING, _FOUND, _KEPT = 0.03, 0.5, 0.15
 # The best placed person is taken at once if they face the camera this well, this surely. Else the others are tried.
 _FACING, _SURE = 0.8, 0.9
 # Only someone who holds a hand out close to the camera turns further than this.
@@ -32,7 +32,7 @@ _NOBODY = np.full((len(JOINT_NAMES), 3), np.nan, np.float32)
 
 @dataclass
 class _Lock:
-    last: Sighting
+    last: BodyDetection
     seen_at: float
     # The joints are withheld until then, so that what follows never takes two people for one.
     shown_from: float
@@ -45,6 +45,8 @@ class BodyTracker:
 
     def __init__(self, network: Network) -> None:
         self._network = network
+        # Rises with each person who is locked on to.
+        self.person_id = -1
         self.reset()
 
     def reset(self) -> None:
@@ -57,10 +59,10 @@ class BodyTracker:
         """`clip`, which follows the last one in time, with tracked joints in place of any that it had."""
         assert clip.depth is not None and clip.intrinsics is not None
         intrinsics = np.asarray(clip.intrinsics, np.float64)
-        joints = [self._joints(depth, intrinsics, t) for depth, t in zip(clip.depth, clip.t.tolist(), strict=True)]
+        joints = [self.joints(depth, intrinsics, t) for depth, t in zip(clip.depth, clip.t.tolist(), strict=True)]
         return replace(clip, joints=np.array(joints, np.float32), joint_names=JOINT_NAMES)
 
-    def _joints(self, depth_mm: np.ndarray, intrinsics: np.ndarray, t: float) -> np.ndarray:
+    def joints(self, depth_mm: np.ndarray, intrinsics: np.ndarray, t: float) -> np.ndarray:
         if self._lock is not None and t - self._lock.seen_at > _HIDDEN_S:
             self.reset()
         surveys = t - self._surveyed_at >= (_SEARCH_S if self._lock is None else _SURVEY_S)
@@ -78,7 +80,7 @@ class BodyTracker:
 
     def _follow(self, lock: _Lock, scene: DepthScene, t: float) -> None:
         elapsed_s = t - lock.seen_at
-        seen = scene.look(lock.last.chest, lock.last, elapsed_s)
+        seen = scene.refine(lock.last.chest, lock.last, elapsed_s)
         step_m = math.dist(seen.chest, lock.last.chest)
         if seen.presence >= _KEPT and step_m <= _LARGEST_STEP_M + _FASTEST_M_S * min(elapsed_s, 0.3):
             lock.last, lock.seen_at = seen, t
@@ -102,9 +104,9 @@ class BodyTracker:
             ]
         found = []
         for place in places[_remoteness(places).argsort()[:_CANDIDATES]]:
-            seen = scene.look(place)
-            if seen.presence >= _WORTH_A_SECOND_LOOK:
-                seen = scene.look(seen.chest)
+            seen = scene.refine(place)
+            if seen.presence >= _WORTH_REFINING:
+                seen = scene.refine(seen.chest)
             is_another = lock is None or math.dist(seen.chest, lock.last.chest) > _SAME_PERSON_M
             is_passing = seen.facing < _SIDE_ON and seen.chest[2] > _CLOSE_UP_M
             if seen.presence >= _FOUND and is_another and not is_passing:
@@ -113,6 +115,7 @@ class BodyTracker:
                     break
         if found:
             best = max(found, key=lambda seen: seen.presence * seen.facing)
+            self.person_id += 1
             self._lock = _Lock(best, t, t if lock is None else t + FORGET_S, surveyed_chest=best.chest)
 
 
@@ -136,5 +139,5 @@ def load_tracker(backend: str = "auto") -> BodyTracker:
     depth_mm = np.pad(np.full((40, 30), 1500, np.uint16), 20)
     scene = DepthScene(network, depth_mm, np.array([100.0, 100, 35, 40]), None)
     scene.likely_chests()
-    scene.visible_joints(scene.look(np.array([0, 0, 1.6])))
+    scene.visible_joints(scene.refine(np.array([0, 0, 1.6])))
     return BodyTracker(network)

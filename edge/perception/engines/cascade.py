@@ -8,8 +8,8 @@ import numpy as np
 from signloop.edge.backends import Network
 from signloop.edge.core.probabilities import sigmoid
 from signloop.edge.perception.canonical import BONE_M, bone_length, rotation_of
+from signloop.edge.perception.engines.pose import PoseDetection, PoseEngine
 from signloop.edge.perception.images import cut, padded
-from signloop.edge.perception.landmarker import Hand
 from signloop.edge.perception.regions import WRIST, Region, hand_angle
 from signloop.kernels.colour import standardise
 from signloop.kernels.heat_maps import peaks
@@ -24,15 +24,15 @@ GAIN = 4.0
 _LEVELS, _PROPOSALS = ((2.0, 1.7), (0.7, 1.4), (-1.0, 1.25)), 6
 
 
-class CascadeLandmarker:
-    # The first look is not turned with the hand, and a mask gives only its rough size.
-    settling_looks = 4
+class CascadeEngine(PoseEngine):
+    # The first crop is not turned with the hand, and a mask gives only its rough size.
+    settling_steps = 4
     close_up_angles_rad: tuple[float, ...] = (0.0, 2.1, -2.1)
 
     def __init__(self, detector: Network, cascade: Network) -> None:
         self._detector, self._cascade = detector, cascade
 
-    def propose(self, image: np.ndarray) -> list[Region]:
+    def detect(self, image: np.ndarray) -> list[Region]:
         """A large image is searched again around its largest patch, which is often a whole person."""
         view, back = padded(image, (VIEW_PX, VIEW_PX))
         found = self._patches(view, np.zeros(2), back[0])
@@ -56,7 +56,7 @@ class CascadeLandmarker:
                 found.append((float(scores[patches == patch].max()) + 0.1 * level, region))
         return found
 
-    def look(self, image: np.ndarray, region: Region) -> Hand:
+    def refine(self, image: np.ndarray, region: Region) -> PoseDetection:
         crop = cut(image, region.middle, region.side, CROP_PX, region.angle_rad)
         said = self._cascade(standardise(crop[None]))[0]
         maps = said[SAID:].reshape(MAP_CELLS, MAP_CELLS, -1)
@@ -67,7 +67,7 @@ class CascadeLandmarker:
         scores = said[PRESENCE] + maps.max(axis=(0, 1)).mean(), said[RIGHT]
         presence, right = sigmoid(np.array(scores, np.float64)).tolist()
         # The pose is always a right hand's. A left one with the same landmarks has its depths reversed.
-        return Hand(region.to_image(shares), shape * (1, 1, 1 if right >= 0.5 else -1), presence, right)
+        return PoseDetection.of(region.to_image(shares), shape * (1, 1, 1 if right >= 0.5 else -1), presence, right)
 
     def around(self, landmarks: np.ndarray) -> Region:
         return Region.around(landmarks, hand_angle(landmarks), CROP_MARGIN)

@@ -4,8 +4,9 @@ import numpy as np
 
 from signloop.edge.backends import Network
 from signloop.edge.core.probabilities import sigmoid, softmax
-from signloop.edge.perception.images import cut, padded, square, whole_box
-from signloop.edge.perception.reader import Sighting
+from signloop.edge.perception.engines.gesture import GestureDetection, GestureEngine
+from signloop.edge.perception.images import cut, padded, whole_box
+from signloop.edge.perception.regions import Region
 from signloop.kernels.boxes import peak_boxes, suppress
 from signloop.kernels.colour import standardise
 
@@ -21,17 +22,15 @@ _LEAST_SCORE, _PROPOSALS = -3.5, 5
 _SMALLEST_PX = 8
 
 
-class LearnedReader:
-    search_s, warning = 0.03, ""
-
+class LearnedEngine(GestureEngine):
     def __init__(self, detector: Network, classifier: Network, prototypes: np.ndarray) -> None:
         self._detector, self._classifier, self._prototypes = detector, classifier, prototypes
 
-    def propose(self, image: np.ndarray) -> np.ndarray:
-        return propose(self._detector, image)
+    def detect(self, image: np.ndarray) -> list[Region]:
+        return [Region.of_box(box) for box in detect_boxes(self._detector, image)]
 
-    def look(self, image: np.ndarray, box: np.ndarray, mirrored: bool = False) -> Sighting:
-        middle, side = square(box, CROP_MARGIN)
+    def refine(self, image: np.ndarray, region: Region) -> GestureDetection:
+        middle, side, mirrored = region.middle, CROP_MARGIN * region.side, region.mirrored
         crop = cut(image, middle, side, CROP_PX)
         said = self._classifier(standardise((crop[:, ::-1].copy() if mirrored else crop)[None]))[0]
         place = said[BOX].clip(-BOX_GAIN, BOX_GAIN) / BOX_GAIN
@@ -41,10 +40,10 @@ class LearnedReader:
         half = (side / CROP_MARGIN * np.exp(place[2:])).clip(_SMALLEST_PX, 1.2 * size.max()) / 2
         cosines = self._prototypes @ said[VECTOR] / max(float(np.linalg.norm(said[VECTOR])), 1e-6)
         probabilities = softmax(SHARPNESS * np.append(cosines, UNKNOWN_COSINE))
-        return Sighting(np.append(middle - half, middle + half), float(sigmoid(said[PRESENCE])), probabilities)
+        return GestureDetection(np.append(middle - half, middle + half), float(sigmoid(said[PRESENCE])), probabilities)
 
 
-def propose(detector: Network, image: np.ndarray) -> np.ndarray:
+def detect_boxes(detector: Network, image: np.ndarray) -> np.ndarray:
     view, back = padded(image, VIEW)
     rows, columns = np.ceil((image.shape[:2] / back[1::-1]).round() / CELL_PX).astype(int)
     maps = detector(standardise(view[None]))[0] / DETECTOR_GAINS

@@ -5,7 +5,7 @@ import numpy as np
 
 from signloop.edge.backends import Network
 from signloop.edge.core.probabilities import sigmoid
-from signloop.edge.perception.landmarker import Hand
+from signloop.edge.perception.engines.pose import PoseDetection, PoseEngine
 from signloop.edge.perception.regions import WRIST, Region, angle_of, hand_angle, turning
 from signloop.kernels.boxes import overlaps
 
@@ -28,14 +28,11 @@ def _anchors() -> np.ndarray:
 ANCHORS = _anchors()
 
 
-class PalmLandmarker:
-    settling_looks = 1
-    close_up_angles_rad: tuple[float, ...] = ()
-
+class MediaPipeEngine(PoseEngine):
     def __init__(self, palms: Network, landmarks: Network) -> None:
         self._palms, self._landmarks = palms, landmarks
 
-    def propose(self, image: np.ndarray) -> list[Region]:
+    def detect(self, image: np.ndarray) -> list[Region]:
         size = np.array(image.shape[1::-1])
         whole = Region(size / 2, float(size.max()))
         said = self._palms(_sampled(image, whole, VIEW_PX, cv2.BORDER_CONSTANT))[0]
@@ -55,11 +52,11 @@ class PalmLandmarker:
             points, scores = points[~same], scores[~same]
         return regions
 
-    def look(self, image: np.ndarray, region: Region) -> Hand:
+    def refine(self, image: np.ndarray, region: Region) -> PoseDetection:
         said = self._landmarks(_sampled(image, region, CROP_PX, cv2.BORDER_REPLICATE))[0].astype(np.float64)
         flat, (presence,), (right,), solid = np.split(said, np.cumsum(HAND_VALUES[:-1]))
         landmarks, shape = region.to_image(flat.reshape(-1, 3)[:, :2] / CROP_PX), solid.reshape(-1, 3)
-        return Hand(landmarks, region.turned_back(shape - shape[WRIST]), float(presence), float(right))
+        return PoseDetection.of(landmarks, region.turned_back(shape - shape[WRIST]), float(presence), float(right))
 
     def around(self, landmarks: np.ndarray) -> Region:
         return Region.around(landmarks[_STEADY], hand_angle(landmarks), 2.0, 0.1)

@@ -6,8 +6,9 @@ import numpy as np
 from signloop.calibration.skin import Ellipse
 from signloop.edge.backends import Network
 from signloop.edge.core.probabilities import softmax
+from signloop.edge.perception.engines.gesture import GestureDetection, GestureEngine
 from signloop.edge.perception.images import grey, shrunk, whole_box
-from signloop.edge.perception.reader import Sighting
+from signloop.edge.perception.regions import Region
 from signloop.kernels.colour import standardise
 
 INPUT_PX, MASK_PX = 64, 128
@@ -26,26 +27,28 @@ def masked(image: np.ndarray, skin: Ellipse) -> tuple[np.ndarray, np.ndarray | N
     return kept[..., None], None if is_empty else mask
 
 
-class SkinReader:
+class SkinEngine(GestureEngine):
     """It reads one hand, whose box is that of the largest patch of skin."""
 
-    search_s, warning = 0.0, ""
+    search_s = 0.0
 
     def __init__(self, classifier: Network, skin: Ellipse) -> None:
         self._classifier, self._skin = classifier, skin
 
-    def propose(self, image: np.ndarray) -> np.ndarray:
-        return whole_box(image)[None]
+    def detect(self, image: np.ndarray) -> list[Region]:
+        return [Region.of_box(whole_box(image))]
 
-    def look(self, image: np.ndarray, box: np.ndarray, mirrored: bool = False) -> Sighting:
+    def refine(self, image: np.ndarray, region: Region) -> GestureDetection:
         kept, mask = masked(shrunk(image, (MASK_PX, MASK_PX)), self._skin)
-        probabilities = softmax(self._classifier(standardise((kept[:, ::-1].copy() if mirrored else kept)[None]))[0])
+        probabilities = softmax(
+            self._classifier(standardise((kept[:, ::-1].copy() if region.mirrored else kept)[None]))[0]
+        )
         presence, box = 1 - float(probabilities[-1]), whole_box(image)
         self.warning = EMPTY_MASK if mask is None else ""
         if mask is None:
-            return Sighting(box, presence, probabilities)
+            return GestureDetection(box, presence, probabilities)
         patches = cv2.connectedComponentsWithStats(mask)[2][1:]
         left, top, width, height, _ = patches[patches[:, cv2.CC_STAT_AREA].argmax()]
-        return Sighting(
+        return GestureDetection(
             np.array([left, top, left + width, top + height]) * np.tile(box[2:], 2) / MASK_PX, presence, probabilities
         )

@@ -10,9 +10,10 @@ import numpy as np
 
 from signloop.edge.backends import Network
 from signloop.edge.core.probabilities import softmax
+from signloop.edge.perception.engines.gesture import GestureDetection, GestureEngine
 from signloop.edge.perception.engines.selective_search import selective_search
-from signloop.edge.perception.images import cut, grey, square, whole_box, within
-from signloop.edge.perception.reader import Sighting
+from signloop.edge.perception.images import cut, grey, whole_box, within
+from signloop.edge.perception.regions import Region, square
 from signloop.kernels.boxes import suppress
 from signloop.kernels.colour import standardise
 from signloop.kernels.phog import orientation_sums, phog, rbf_decision
@@ -23,7 +24,7 @@ _LEAST_SIDE_PX, _NARROWEST = 24, 0.33
 _PROPOSALS, _LEAST_DECISION = 4, -1.0
 # Edges are found with this much of what lies around a box.
 _RIM_PX = 4
-# A look tries these moves: along x, along y and in size, as shares of the box's side.
+# Refining tries these moves: along x, along y and in size, as shares of the box's side.
 _MOVES = np.array(list(product((0, -0.1, 0.1), (0, -0.1, 0.1), (1, 0.87, 1.15))))
 # From an image and boxes in it to a row of values for each.
 Descriptor = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -75,36 +76,36 @@ def moved(box: np.ndarray) -> np.ndarray:
     return np.hstack([middles - halves, middles + halves])
 
 
-class SsRoiReader:
+class SsRoiEngine(GestureEngine):
     """With no SVM, the image is taken to be cut around its hand."""
 
-    search_s, warning = 0.095, ""
+    search_s = 0.095
 
     def __init__(self, classifier: Network, svm: Svm | None, descriptor: Descriptor = describe) -> None:
         self._classifier, self._svm, self._describe = classifier, svm, descriptor
 
-    def propose(self, image: np.ndarray) -> np.ndarray:
+    def detect(self, image: np.ndarray) -> list[Region]:
         if self._svm is None:
-            return whole_box(image)[None]
+            return [Region.of_box(whole_box(image))]
         fitted, back = within(image, SIZE)
         boxes = candidates(fitted)
         decisions = self._svm.decide(self._describe(fitted, boxes))
         kept = suppress(boxes, decisions, 0.7, True, _PROPOSALS)
-        return boxes[kept[decisions[kept] > _LEAST_DECISION]] * back
+        return [Region.of_box(box * back) for box in boxes[kept[decisions[kept] > _LEAST_DECISION]]]
 
-    def look(self, image: np.ndarray, box: np.ndarray, mirrored: bool = False) -> Sighting:
+    def refine(self, image: np.ndarray, region: Region) -> GestureDetection:
         if self._svm is None:
-            probabilities = name_crop(self._classifier, image, box := edge_box(image), mirrored)
-            return Sighting(box, 1 - float(probabilities[-1]), probabilities)
+            probabilities = name_crop(self._classifier, image, box := edge_box(image), region.mirrored)
+            return GestureDetection(box, 1 - float(probabilities[-1]), probabilities)
         fitted, back = within(image, SIZE)
-        boxes = moved(box / back)
+        boxes = moved(region.box / back)
         left, top = (boxes[:, :2].min(axis=0) - _RIM_PX).clip(0, np.subtract(fitted.shape[1::-1], 1)).astype(int)
         right, bottom = (boxes[:, 2:].max(axis=0) + _RIM_PX).clip(1).astype(int)
         decisions = self._svm.decide(self._describe(fitted[top:bottom, left:right], boxes - (left, top, left, top)))
         # A mean of the best moves is steadier than the very best, and finer.
         box = softmax(6 * decisions) @ boxes * back
         presence = (1 + math.tanh(2.5 * decisions.max() + 1)) / 2
-        return Sighting(box, presence, name_crop(self._classifier, image, box, mirrored))
+        return GestureDetection(box, presence, name_crop(self._classifier, image, box, region.mirrored))
 
 
 def name_crop(classifier: Network, image: np.ndarray, box: np.ndarray, mirrored: bool = False) -> np.ndarray:

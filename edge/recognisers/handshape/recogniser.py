@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from signloop.edge.core.clip import Clip, Modalities
-from signloop.edge.core.recogniser import Result
+from signloop.edge.core.observation import Observation, observation_of
+from signloop.edge.core.recogniser import Recogniser, Result
 from signloop.edge.formats.pack import Pack
 from signloop.edge.recognisers.handshape.crops import CROP_PX, hand_crop
 from signloop.edge.recognisers.handshape.model import ShapeModel, load_shape_model
 from signloop.edge.recognisers.handshape.stills import cut_out_view, is_too_small_for_a_body
+from signloop.edge.recognisers.setup import Setup
 from signloop.kernels.hand_crop import SIDE_MM, hand_centre
 
 _SIDES = ("right", "left")
@@ -27,22 +29,20 @@ class _Hand:
     seen_at: float
 
 
-class ShapeRecogniser:
-    """Gives a `hands` result when a hand is raised, changes its shape or goes, or with `every_frame` always."""
-
+class ShapeRecogniser(Recogniser):
     needs = Modalities(depth=True)
 
-    def __init__(self, model: ShapeModel, every_frame: bool = False) -> None:
-        self._model, self._every_frame = model, every_frame
+    def __init__(self, model: ShapeModel) -> None:
+        self._model = model
         self._reset()
 
     def _reset(self) -> None:
         self._hands: dict[int, _Hand] = {}
-        self._told: dict[int, str] = {}
         self._frames = 0
         self._still: tuple[np.ndarray, float] | None = None
 
-    def push(self, frame: Clip) -> list[Result]:
+    def update(self, observation: Observation) -> list[Result]:
+        frame = observation.frame.clip
         assert frame.depth is not None and frame.intrinsics is not None
         t, depth_mm = float(frame.t[0]), frame.depth[0]
         # The tracker sometimes takes a cut-out hand and its background for a person.
@@ -60,12 +60,9 @@ class ShapeRecogniser:
         # Only the stream's end tells whether this is a still image.
         self._still = (depth_mm, frame.intrinsics[0]) if self._frames == 1 and not self._hands else None
         hands = [self._described(number, hand, side=_SIDES[number]) for number, hand in self._hands.items()]
-        told, self._told = self._told, {hand["id"]: hand["label"] for hand in hands}
-        if told == self._told and not self._every_frame:
-            return []
         return [{"type": "hands", "hands": sorted(hands, key=lambda hand: -hand["confidence"])}]
 
-    def finish(self, broken: bool = False) -> list[Result]:
+    def flush(self, broken: bool = False) -> list[Result]:
         still = None if broken else self._still
         self._reset()
         if still is None:
@@ -74,9 +71,6 @@ class ShapeRecogniser:
         view = cut_out_view(depth_mm, self._model.focal_px, camera_focal_px)
         hand = None if view is None else self._read(depth_mm, *view, False, 0.0)
         return [{"type": "hands", "hands": [] if hand is None else [self._described(0, hand)]}]
-
-    def shed(self, provisional_words: bool, second_choices: bool) -> None:
-        """None of this work is optional."""
 
     def _read(
         self, depth_mm: np.ndarray, intrinsics: np.ndarray, palm: np.ndarray, mirror: bool, t: float
@@ -93,13 +87,15 @@ class ShapeRecogniser:
         return {"id": number, "box": hand.box, "confidence": confidence, "label": self._model.labels[best], **more}
 
 
-def load_shape_recogniser(pack: Pack, backend: str = "auto", every_frame: bool = False) -> ShapeRecogniser:
-    recogniser = ShapeRecogniser(load_shape_model(pack, backend), every_frame)
+def load(pack: Pack, setup: Setup) -> ShapeRecogniser:
+    recogniser = ShapeRecogniser(load_shape_model(pack, setup.backend))
     # Reading a square at arm's length loads every kernel before the first tick needs one.
     depth_mm = np.pad(np.full((1, 20, 20), 1000, np.uint16), ((0, 0), (50, 50), (50, 50)))
     palm = np.array([[[0, 0, 1]]], np.float32)
-    recogniser.push(Clip(np.zeros(1), palm, ("palm_right",), None, depth_mm, np.array([200.0, 200, 60, 60])))
-    recogniser.finish(broken=True)
+    recogniser.update(
+        observation_of(Clip(np.zeros(1), palm, ("palm_right",), None, depth_mm, np.array([200.0, 200, 60, 60])))
+    )
+    recogniser.flush(broken=True)
     return recogniser
 
 

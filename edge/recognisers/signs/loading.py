@@ -12,7 +12,9 @@ from signloop.edge.core.clip import Clip
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import MANIFEST, Pack
 from signloop.edge.formats.settings.signs import SignSettings
+from signloop.edge.formats.signer import load_signer
 from signloop.edge.recognisers.handshape.crops import CROP_PX, crop_input
+from signloop.edge.recognisers.setup import Setup
 from signloop.edge.recognisers.signs.features import (
     FIRST_WORD,
     HOP_STEPS,
@@ -55,6 +57,28 @@ def adjusted(
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{first['loc'][0]} {first['input']!r}", first["msg"], "Give such a value.") from error
+
+
+def load(pack: Pack, setup: Setup) -> SignRecogniser:
+    options, draw = setup.options, setup.draw
+    settings = adjusted(
+        pack.signs,
+        pack.labels,
+        sentences=options.sentences,
+        only_sentences=options.only_sentences,
+        cutter=options.cutter,
+        min_confidence=options.min_confidence,
+    )
+    signs = load_recogniser(pack, setup.backend, settings)
+    if draw is not None:
+        signs.on_boundaries = lambda times: draw({"type": "cuts", "cuts": times.tolist()})
+    if options.signer is not None:
+        calibration = load_signer(options.signer)
+        if calibration.dims != signs.model.layout.dims:
+            cause = f"it was measured in {calibration.dims}-D, and the pack '{pack.name}' does not read that"
+            raise InputError(options.signer, cause, "Calibrate with the source that you run on.")
+        signs.calibrate(calibration)
+    return signs
 
 
 def load_recogniser(pack: Pack, backend: str = "auto", settings: SignSettings | None = None) -> SignRecogniser:

@@ -1,13 +1,15 @@
 """An endless stream of frames in, words and sentences out."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from signloop.edge.core.clip import Clip, Modalities
-from signloop.edge.core.recogniser import BREAK_S, Result
+from signloop.edge.core.clip import Clip
+from signloop.edge.core.observation import Observation
+from signloop.edge.core.options import PROVISIONAL_WORDS, SECOND_CHOICES
+from signloop.edge.core.recogniser import BREAK_S, Recogniser, Result
 from signloop.edge.formats.signer import SignerCalibration
 from signloop.edge.recognisers.signs.decoder import MAX_STEPS, RUNS_PER_BOUNDARY, Decoder, Hypothesis
 from signloop.edge.recognisers.signs.features import PAST_STEPS
@@ -47,7 +49,7 @@ class _Utterance:
     is_arrival: bool = False
 
 
-class SignRecogniser:
+class SignRecogniser(Recogniser):
     """Finds where utterances start and end, and has the decoder read each."""
 
     _first_t: float | None
@@ -59,7 +61,7 @@ class SignRecogniser:
     _rest_needed: float
 
     def __init__(self, model: SignModel) -> None:
-        self.model = model
+        self.model, self.needs = model, model.layout.inputs
         # For plots and measurements: gets each finished utterance's boundaries, in seconds.
         self.on_boundaries: Callable[[np.ndarray], None] | None = None
         self._decoder = Decoder(model)
@@ -67,14 +69,9 @@ class SignRecogniser:
         self._signer: SignerCalibration | None = None
         self._restart()
 
-    @property
-    def needs(self) -> Modalities:
-        return self.model.layout.inputs
-
-    def shed(self, provisional_words: bool, second_choices: bool) -> None:
-        """Leave out the optional work that is named."""
-        self._provisional = not provisional_words
-        self._decoder.runs_per_boundary = 1 if second_choices else RUNS_PER_BOUNDARY
+    def shed(self, stages: Collection[str]) -> None:
+        self._provisional = PROVISIONAL_WORDS not in stages
+        self._decoder.runs_per_boundary = 1 if SECOND_CHOICES in stages else RUNS_PER_BOUNDARY
 
     def calibrate(self, signer: SignerCalibration) -> None:
         """Expect this person from the next stream on."""
@@ -88,10 +85,10 @@ class SignRecogniser:
         results = []
         for one in (slice(i, i + 1) for i in range(len(clip.t))):
             results += self._take(clip.select(one), None if features is None else features[one])
-        return results + self.finish()
+        return results + self.flush()
 
-    def push(self, frame: Clip) -> list[Result]:
-        """Take one frame, as a clip of that length."""
+    def update(self, observation: Observation) -> list[Result]:
+        frame = observation.frame.clip
         return self._take(frame, self.model.crop_features(frame))
 
     def _take(self, frame: Clip, crop_features: np.ndarray | None) -> list[Result]:
@@ -99,7 +96,7 @@ class SignRecogniser:
         if self._first_t is not None and not 0 <= t - self._last_t <= BREAK_S:
             was_signing = self._is_signing()
             # Until a full rest has ended the utterance, more of it may lie in the hole.
-            results = self.finish(broken=True)
+            results = self.flush(broken=True)
             self._rest_needed = _REST_STEPS if was_signing else _FIDGET_STEPS
         if self._first_t is None:
             self._first_t = self._seen_t = t
@@ -114,7 +111,7 @@ class SignRecogniser:
             results += self._work()
         return results
 
-    def finish(self, broken: bool = False) -> list[Result]:
+    def flush(self, broken: bool = False) -> list[Result]:
         """End the stream and get ready for another. `broken` says that the signer may not have been done."""
         results = []
         if self._utterance is not None and self._utterance.stop is None:

@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw, ImageFont
 
-Colour = tuple[int, int, int]
+from signloop.edge.sinks.overlay.drawing import Colour
+
 _DEJAVU = str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
 _SMALLEST_PX = 12
 

@@ -1,6 +1,6 @@
 """One frame as an image: the signer with joints and hands, a caption, and a strip of palm speeds with the cuts."""
 
-from itertools import chain, pairwise
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -8,23 +8,29 @@ import numpy as np
 from signloop.edge.core.clip import JOINT_NAMES, Clip
 from signloop.edge.core.events import Event
 from signloop.edge.core.frames import Frame
-from signloop.edge.perception.regions import FINGERS
-from signloop.edge.sinks.overlay.lettering import Colour, write
+from signloop.edge.sinks.overlay.drawing import (
+    GREY,
+    HAND,
+    LEFT,
+    MASK_COLOURS,
+    RIGHT,
+    WHITE,
+    draw_body,
+    draw_fingers,
+    is_drawable,
+)
+from signloop.edge.sinks.overlay.lettering import write
 from signloop.edge.sinks.overlay.timeline import SHOWN_S, Timeline
 from signloop.edge.sinks.overlay.view import View
 from signloop.edge.sources import Stream
 
 WIDTH, HEIGHT = 768, 720
 CAPTION_TOP, STRIP_TOP = 576, 628
-# Blue, green, red.
-LEFT, RIGHT, WHITE, GREY = (255, 200, 60), (60, 160, 255), (255, 255, 255), (150, 150, 150)
-CUT, WORD, HAND = (110, 110, 110), (50, 100, 40), (120, 255, 120)
+CUT, WORD = (110, 110, 110), (50, 100, 40)
 _CAPTION_COLOURS = {"word": GREY, "rejected": (110, 110, 255)}
-_MASK_COLOURS = (LEFT, RIGHT, (255, 100, 220), (80, 240, 240), HAND)
 _WORD_ROW_PX, _LETTER_PX = 20, 7
 # In body lengths a second.
 _TOP_SPEED = 8.0
-_ARM = ("shoulder", "elbow", "wrist", "palm")
 
 
 class Painter:
@@ -32,7 +38,7 @@ class Painter:
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
-        self._view, self._timeline = View(WIDTH, CAPTION_TOP, stream.rig), Timeline()
+        self._view, self._timeline = View(WIDTH, CAPTION_TOP), Timeline()
 
     def note(self, t: float, results: list[Event]) -> None:
         self._timeline.note(t, results)
@@ -61,30 +67,26 @@ class Painter:
         if clip.joints is not None:
             places = dict.fromkeys(JOINT_NAMES, np.full(2, np.nan))
             places |= zip(clip.joint_names, self._view.points(clip.joints[0]), strict=True)
-            _chain(area, [places[name] for name in ("head", "neck", "spine_mid")], WHITE, 5)
-            for side, colour in (("left", LEFT), ("right", RIGHT)):
-                _chain(area, [places["neck"], *(places[f"{part}_{side}"] for part in _ARM)], colour, 4)
-                _chain(area, [places[f"palm_{side}"]], colour, 9)
+            draw_body(area, places)
 
     def _mask(self, area: np.ndarray, hand: Event) -> None:
         """Each hand has a colour of its own, so that two which overlap stand apart."""
         outlines = [self._view.colour_pixels(np.array(one, np.float64)) for one in hand.get("polygons", ())]
-        if corners := [one.round().astype(np.int32) for one in outlines if (np.abs(one) < 2**14).all()]:
-            colour = _MASK_COLOURS[hand["id"] % len(_MASK_COLOURS)]
+        if corners := [one.round().astype(np.int32) for one in outlines if is_drawable(one)]:
+            colour = MASK_COLOURS[hand["id"] % len(MASK_COLOURS)]
             cv2.addWeighted(area, 0.6, cv2.fillPoly(area.copy(), corners, colour), 0.4, 0, area)
             cv2.polylines(area, corners, True, colour, 2, cv2.LINE_AA)
 
     def _fingers(self, area: np.ndarray, clip: Clip, hands: list[Event]) -> None:
         found = [self._view.colour_pixels(np.array(hand["landmarks"])) for hand in hands if "landmarks" in hand]
         for points in found or ([] if clip.hands is None else map(self._view.points, clip.hands[0])):
-            for finger in FINGERS:
-                _chain(area, [points[i] for i in finger], HAND, 2)
+            draw_fingers(area, points)
 
     def _box(self, area: np.ndarray, hand: Event) -> None:
         is_from_depth = "side" in hand and "landmarks" not in hand
         place = self._view.pixels if is_from_depth else self._view.colour_pixels
         corners = place(np.reshape(hand["box"], (2, 2)).astype(np.float64))
-        if (np.abs(corners) < 2**14).all():
+        if is_drawable(corners):
             (left, top), (right, bottom) = corners.round().astype(int).tolist()
             cv2.rectangle(area, (left, top), (right, bottom), HAND, 2)
             quality = "" if hand.get("quality") is None else f"  IoU {hand['quality']:.2f}"
@@ -112,13 +114,3 @@ class Painter:
                 cv2.polylines(
                     strip, [np.column_stack([xs, ys]).round().astype(np.int32)], False, colour, 1, cv2.LINE_AA
                 )
-
-
-def _chain(area: np.ndarray, places: list[np.ndarray], colour: Colour, radius: int) -> None:
-    """Join the places that are known. A dark edge keeps them visible on any image."""
-    points = [tuple(place.round().astype(int).tolist()) for place in places if (np.abs(place) < 2**14).all()]
-    for shade, wider in (((0, 0, 0), 2), (colour, 0)):
-        for start, end in pairwise(points):
-            cv2.line(area, start, end, shade, radius // 2 + wider, cv2.LINE_AA)
-        for point in points:
-            cv2.circle(area, point, radius + wider // 2, shade, cv2.FILLED, cv2.LINE_AA)

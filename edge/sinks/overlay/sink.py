@@ -11,7 +11,7 @@ import numpy as np
 
 from signloop.edge.core.clip import Clip
 from signloop.edge.core.events import Event
-from signloop.edge.core.frames import Frame
+from signloop.edge.core.frames import Frame, frame_of
 from signloop.edge.core.outbox import MAX_WAITING_EVENTS
 from signloop.edge.sinks.overlay.painter import HEIGHT, WIDTH, Painter
 from signloop.edge.sinks.overlay.video import video_file
@@ -59,12 +59,6 @@ class Overlay:
     def add(self, result: Event) -> None:
         """Draw `result` with this tick, though it is no event."""
         self._extra.append(result)
-
-    def add_hands(self, pack: str, result: Event) -> None:
-        self.add({**result, "pack": pack})
-
-    def on_boundaries(self, cuts: np.ndarray) -> None:
-        self.add({"type": "cuts", "cuts": cuts.tolist()})
 
     def on_tick(self, stream: Stream, frame: Frame, results: list[Event]) -> None:
         last, results, self._extra = self._last, [*self._extra, *results], []
@@ -138,4 +132,4 @@ def _rehearse(stream: Stream) -> None:
     """Load the fonts and kernels now. Later, that would hold Python's lock and so delay a tick."""
     t, points = np.zeros(1), np.ones((1, 2, 21, 3), np.float32)
     clip = Clip(t, hands=points, depth=np.ones((1, 16, 16), np.uint16), intrinsics=np.ones(4))
-    Painter(replace(stream, name="0")).paint(Frame(0, 0.0, clip, np.zeros((16, 16, 3), np.uint8)))
+    Painter(replace(stream, name="0")).paint(frame_of(clip, 0, np.zeros((16, 16, 3), np.uint8)))

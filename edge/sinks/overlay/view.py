@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-from signloop.calibration.lens import Rig
 from signloop.edge.core.frames import Frame
 
 _DEPTH_RANGE_MM = (400, 4500)
@@ -26,15 +25,15 @@ _DEPTH_COLOURS = _depth_colours()
 class View:
     """One stream as colour, else as depth, else as a blank canvas that follows its points."""
 
-    def __init__(self, width: int, height: int, rig: Rig | None) -> None:
-        self._size, self._rig = np.array([width, height]), rig
+    def __init__(self, width: int, height: int) -> None:
+        self._size = np.array([width, height])
         self._scale, self._offset = 1.0, np.zeros(2)
         self._box: np.ndarray | None = None
 
     def draw(self, frame: Frame, area: np.ndarray) -> None:
         """Fill `area`. `points` and `pixels` then refer to this frame."""
         self._clip = clip = frame.clip
-        self._has_colour = frame.colour is not None
+        self._has_colour, self._rig = frame.colour is not None, frame.rig
         # Without the rig, what was found in the depth has no known place in the colour.
         self._on_colour = frame.colour is not None and (clip.depth is None or self._rig is not None)
         image = frame.colour if self._on_colour else None if clip.depth is None else clip.depth[0]

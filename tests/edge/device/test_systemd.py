@@ -13,12 +13,13 @@ from helpers import ROOT, SIGNLOOP, said, signed
 from profiles import notify_socket, profile_of, states
 
 from signloop.edge import save_clip
+from signloop.edge.core.options import RunOptions
 from signloop.edge.device.systemd import supervised
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.maintenance.store import manifest_checksum
 from signloop.edge.recognisers.signs.recogniser import SignRecogniser
-from signloop.edge.runtime.loop import Hooks
-from signloop.edge.runtime.running import RunOptions, start
+from signloop.edge.runtime.hooks import Hooks
+from signloop.edge.runtime.running import start
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
 READY, FED, STOPPING = b"READY=1\nWATCHDOG=1", b"WATCHDOG=1", b"STOPPING=1"

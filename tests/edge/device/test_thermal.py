@@ -9,7 +9,7 @@ from signloop.edge import run
 from signloop.edge.device import thermal
 from signloop.edge.device.thermal import Thermometer, hottest_c
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.runtime.loop import Hooks
+from signloop.edge.runtime.hooks import Hooks
 
 
 @pytest.fixture(autouse=True)

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 from helpers import signed
 
+from signloop.edge.core.options import RunOptions
 from signloop.edge.kiosk.serving import open_kiosk
 from signloop.edge.kiosk.visitor import conversation, guidance
-from signloop.edge.runtime.options import RunOptions
 from signloop.firmware_config.profile import load_profile
 
 # Only a machine that is very busy, or a test that fails, waits this long.

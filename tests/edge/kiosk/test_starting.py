@@ -6,9 +6,9 @@ import pytest
 from fake_webcam import plug_in
 
 from signloop.edge import InputError
+from signloop.edge.core.options import RunOptions
 from signloop.edge.formats.pack import write_pack
 from signloop.edge.kiosk.serving import open_kiosk
-from signloop.edge.runtime.options import RunOptions
 from signloop.firmware_config.profile import load_profile
 
 

@@ -9,9 +9,10 @@ from profiles import profile_of
 
 from signloop.edge import InputError
 from signloop.edge.core.events import Status
+from signloop.edge.core.options import RunOptions
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.runtime.loop import Hooks
-from signloop.edge.runtime.running import RunOptions, start
+from signloop.edge.runtime.hooks import Hooks
+from signloop.edge.runtime.running import start
 from signloop.edge.runtime.switching import PackSwitch
 from signloop.edge.sources import clip_stream
 from signloop.simulation.hands.video import filmed

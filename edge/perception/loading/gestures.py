@@ -1,4 +1,4 @@
-"""From a gestures pack to its method's reader."""
+"""From a gestures pack to its method's engine."""
 
 import io
 import zipfile
@@ -13,27 +13,26 @@ from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.pack import Manifest, Pack, misfit
 from signloop.edge.formats.settings.gestures import CLASSIFIER, DETECTOR
 from signloop.edge.perception.engines import learned, skin_cnn, ss_roi
-from signloop.edge.perception.pose_loading import SHAPES
-from signloop.edge.perception.reader import Reader
-from signloop.edge.recognisers.landmark_gestures import FEATURES, LandmarkClassifier
+from signloop.edge.perception.engines.gesture import GestureEngine
+from signloop.edge.perception.loading.pose import SHAPES
 from signloop.kernels.phog import VALUES
 
 
-def load_reader(pack: Pack, backend: str = "auto", skin: Ellipse | None = None) -> Reader:
+def load_gesture_engine(pack: Pack, backend: str = "auto", skin: Ellipse | None = None) -> GestureEngine:
     check_gestures_pack(pack)
-    return reader_of(pack.manifest, load_networks(pack, backend), _svm(pack), skin)
+    return gesture_engine_of(pack.manifest, load_networks(pack, backend), _svm(pack), skin)
 
 
-def reader_of(
+def gesture_engine_of(
     manifest: Manifest, networks: Mapping[str, Network], svm: ss_roi.Svm | None = None, skin: Ellipse | None = None
-) -> Reader:
+) -> GestureEngine:
     settings = manifest.gestures
     assert settings is not None
     if settings.method == "skin-cnn":
-        return skin_cnn.SkinReader(networks[CLASSIFIER], skin or settings.skin)
+        return skin_cnn.SkinEngine(networks[CLASSIFIER], skin or settings.skin)
     if settings.method == "ss-roi":
-        return ss_roi.SsRoiReader(networks[CLASSIFIER], svm)
-    return learned.LearnedReader(networks[DETECTOR], networks[CLASSIFIER], np.array(settings.prototypes, np.float32))
+        return ss_roi.SsRoiEngine(networks[CLASSIFIER], svm)
+    return learned.LearnedEngine(networks[DETECTOR], networks[CLASSIFIER], np.array(settings.prototypes, np.float32))
 
 
 def check_gestures_pack(pack: Pack) -> None:
@@ -56,26 +55,17 @@ def check_gestures_pack(pack: Pack) -> None:
         raise misfit(pack)
 
 
-def load_classifier(pack: Pack) -> LandmarkClassifier:
-    check_gestures_pack(pack)
-    with _arrays(pack) as stored:
-        centres = stored["centres"].astype(np.float32).reshape(-1, FEATURES)
-        return LandmarkClassifier(
-            centres, stored["weights"].astype(np.float32).reshape(len(centres), len(pack.labels) - 1)
-        )
-
-
 def _svm(pack: Pack) -> ss_roi.Svm | None:
     if pack.manifest.arrays is None:
         return None
-    with _arrays(pack) as stored:
+    with stored_arrays(pack) as stored:
         weights = stored["weights"].astype(np.float64).ravel()
         support = stored["support"].astype(np.float32).reshape(len(weights), VALUES)
         return ss_roi.Svm(support, weights, float(stored["bias"]), float(stored["gamma"]))
 
 
 @contextmanager
-def _arrays(pack: Pack) -> Iterator[Mapping[str, np.ndarray]]:
+def stored_arrays(pack: Pack) -> Iterator[Mapping[str, np.ndarray]]:
     if pack.manifest.arrays is None:
         raise misfit(pack)
     try:

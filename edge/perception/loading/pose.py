@@ -1,4 +1,4 @@
-"""From a pack to its landmarker."""
+"""From a pose pack to its engine."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from signloop.edge.backends import Network, load_networks
 from signloop.edge.formats.pack import Manifest, Pack, misfit
 from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
 from signloop.edge.perception.engines import cascade, mediapipe
-from signloop.edge.perception.landmarker import Landmarker
+from signloop.edge.perception.engines.pose import PoseEngine
 
 _CELLS = cascade.VIEW_PX // (2 * cascade.MASK_CELL_PX)
 # Each network's input and output.
@@ -25,14 +25,14 @@ SHAPES = {
 }
 
 
-def load_landmarker(pack: Pack, backend: str = "auto") -> Landmarker:
+def load_pose_engine(pack: Pack, backend: str = "auto") -> PoseEngine:
     check_pose_pack(pack)
-    return landmarker_of(pack.manifest, load_networks(pack, backend))
+    return pose_engine_of(pack.manifest, load_networks(pack, backend))
 
 
-def landmarker_of(manifest: Manifest, networks: Mapping[str, Network]) -> Landmarker:
+def pose_engine_of(manifest: Manifest, networks: Mapping[str, Network]) -> PoseEngine:
     assert manifest.pose is not None
-    kind = cascade.CascadeLandmarker if manifest.pose.method == "cascade" else mediapipe.PalmLandmarker
+    kind = cascade.CascadeEngine if manifest.pose.method == "cascade" else mediapipe.MediaPipeEngine
     return kind(networks[POSE_DETECTOR], networks[LANDMARKER])
 
 

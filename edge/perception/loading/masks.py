@@ -1,4 +1,4 @@
-"""From a masks pack to its detector."""
+"""From a masks pack to its engine."""
 
 from collections.abc import Mapping
 
@@ -7,10 +7,15 @@ from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Manifest, Pack, misfit
 from signloop.edge.formats.settings.masks import BACKBONE, BOXES, MASK_IOU, MASKS
 from signloop.edge.perception.engines.mask_rcnn import CLASSES, MAX_HANDS, PROPOSALS, MaskDetector
+from signloop.edge.perception.engines.masks import MaskEngine
 from signloop.edge.perception.engines.pyramid import BOX_CELLS, MASK_CELLS, RPN_VALUES, STRIDES, level_sizes
 
 # The least and the most of a view's side.
 VIEW_PX = (64, 1024)
+
+
+def load_mask_engine(pack: Pack, backend: str = "auto") -> MaskEngine:
+    return MaskEngine(load_detector(pack, backend), pack.masks.takes_s)
 
 
 def load_detector(pack: Pack, backend: str = "auto") -> MaskDetector:

@@ -23,7 +23,7 @@ _UNKNOWN = np.full((len(JOINT_NAMES), 3), np.nan)
 
 
 @dataclass(frozen=True)
-class Sighting:
+class BodyDetection:
     """`shares` say how sure each joint is, and `presence` that this is someone who faces the camera."""
 
     joints: np.ndarray
@@ -63,7 +63,7 @@ class DepthScene:
     def likely_chests(self) -> np.ndarray:
         return find_bodies(*self._grid, self.surfaces)[:, :3]
 
-    def look(self, chest: np.ndarray, before: Sighting | None = None, elapsed_s: float = 0.0) -> Sighting:
+    def refine(self, chest: np.ndarray, before: BodyDetection | None = None, elapsed_s: float = 0.0) -> BodyDetection:
         view = View(chest)
         maps = self._network(fold_views(view.image(self._depth_mm, self._intrinsics, self.surfaces)[None]))[0]
         cells, shares = read_joints(
@@ -72,9 +72,9 @@ class DepthScene:
             (_REACH_M + _REACH_M_S * elapsed_s) / CELL_M,
             _PULL,
         )
-        return Sighting(view.to_camera(cells), shares, float(sigmoid(maps[..., -1].mean())))
+        return BodyDetection(view.to_camera(cells), shares, float(sigmoid(maps[..., -1].mean())))
 
-    def visible_joints(self, seen: Sighting) -> np.ndarray:
+    def visible_joints(self, seen: BodyDetection) -> np.ndarray:
         """NaN for a joint that is only a guess: doubtful, out of the image, or behind someone else."""
         is_clear = in_sight(self._depth_mm, self._intrinsics, seen.joints, seen.chest[2] - _OWN_REACH_M)
         return np.where((is_clear & (seen.shares >= _LEAST_SHARE))[:, None], seen.joints, np.nan)

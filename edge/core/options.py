@@ -2,8 +2,13 @@
 
 import os
 from dataclasses import dataclass
+from typing import get_args
+
+from signloop.firmware_config.schema import Stage
 
 File = str | os.PathLike[str]
+# The optional stages, which a loop may shed.
+FRAME_EVENTS, PROVISIONAL_WORDS, SECOND_CHOICES = get_args(Stage)
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,7 @@ class RunOptions:
     signer: File | None = None
     skin: File | None = None
     stored_joints: bool = False
+    max_hands: int | None = None
     camera: File | None = None
     show: bool = False
     save_video: File | None = None

@@ -1,0 +1,102 @@
+"""The events of docs/events.md as types. At run time each is a plain dictionary."""
+
+from typing import Literal, TypedDict
+
+
+class _Stamped(TypedDict):
+    run_id: str
+    seq: int
+
+
+class _Placed(_Stamped):
+    source: str
+    frame: int
+    t: float
+
+
+class _OfPack(_Placed):
+    pack: str
+
+
+class Alternative(TypedDict):
+    glosses: list[str]
+    confidence: float
+
+
+class WordEvent(_OfPack):
+    type: Literal["word"]
+    gloss: str
+    start: float
+    end: float
+    confidence: float
+
+
+class SentenceEvent(_OfPack):
+    type: Literal["sentence"]
+    glosses: list[str]
+    spans: list[list[float]]
+    confidence: float
+    alternatives: list[Alternative]
+    start: float
+    end: float
+
+
+class RejectedEvent(_OfPack):
+    type: Literal["rejected"]
+    alternatives: list[Alternative]
+    start: float
+    end: float
+
+
+class _AnyHand(TypedDict):
+    id: int
+    box: list[int]
+    confidence: float
+
+
+class HandFields(_AnyHand, total=False):
+    """Each kind of pack gives some of these."""
+
+    label: str
+    side: str
+    landmarks: list[list[float]]
+    landmarks_3d: list[list[float]]
+    position: list[float] | None
+    polygons: list[list[list[int]]]
+    quality: float | None
+
+
+class HandsEvent(_OfPack):
+    type: Literal["hands"]
+    hands: list[HandFields]
+
+
+class CommandEvent(_OfPack):
+    type: Literal["command"]
+    name: str
+    phase: Literal["start", "hold", "end"]
+    confidence: float
+    valid_for_s: float
+
+
+class BodyEvent(_Placed):
+    type: Literal["body"]
+    joints: dict[str, list[float] | None]
+
+
+class StatusEvent(_Placed):
+    type: Literal["status"]
+    state: str
+    detail: str
+
+
+class SummaryEvent(_Stamped):
+    type: Literal["summary"]
+    frames: int
+    dropped: int
+    deadline_misses: int
+    latency_ms: dict[str, float]
+    cpu_ms_per_frame: float
+
+
+Event = WordEvent | SentenceEvent | RejectedEvent | HandsEvent | CommandEvent | BodyEvent | StatusEvent | SummaryEvent

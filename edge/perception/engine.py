@@ -1,0 +1,90 @@
+"""What each method of finding hands does for the tracker."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Generic, TypeVar, cast
+
+import numpy as np
+
+from signloop.edge.core.observation import Detection, Observation, output_of
+from signloop.edge.perception.regions import Region
+
+D = TypeVar("D", bound=Detection)
+# The presence at which a hand is taken to be there.
+FOUND = 0.5
+SEARCH_EVERY_S = 0.09
+
+
+class HandFilter(ABC, Generic[D]):
+    """Smooths one engine's detections of one hand, and predicts where the hand is next."""
+
+    def __init__(self, first: D) -> None:
+        self.smoothed = self.raw = first
+
+    @abstractmethod
+    def predict(self, dt: float) -> Region:
+        """Where to refine, `dt` seconds after the last detection."""
+
+    def update(self, detection: D, dt: float) -> None:
+        self.smoothed = self.raw = detection
+
+    def resume(self, detection: D, dt: float) -> None:
+        """As `update`, for a hand that was lost and is found again."""
+        self.smoothed = self.raw = detection
+
+    @abstractmethod
+    def distance(self, detection: D) -> float:
+        """From the last detection. Up to 1, the two may be of one hand."""
+
+    def duplicates(self, detection: D) -> bool:
+        """Whether a detection in the same frame is this hand over again."""
+        return False
+
+    def covers(self, region: Region) -> bool:
+        """Whether refining there would only find this hand again."""
+        return False
+
+
+class Engine(ABC, Generic[D]):
+    """An engine keeps no tracks. Its attributes tell the tracker how often it can afford to be called."""
+
+    # How long after its frame the result of `detect` lands, in stream time.
+    search_s = 0.03
+    # How often the image is searched: as a rule, and while every known hand is in view and none can give a command.
+    search_every_s = relaxed_every_s = SEARCH_EVERY_S
+    # How many new regions are tried in one tick, and whether hints are among them.
+    tries_a_tick, takes_hints = 1, False
+    # The presence at which a known hand is kept, and for how long its place is still refined without that.
+    kept, blink_s = FOUND, 0.1
+    # Whether `refine` only moves what `detect` found, so that each search replaces the last one's hands.
+    only_carries = False
+
+    @abstractmethod
+    def detect(self, image: np.ndarray) -> Sequence[Region]:
+        """Regions that may hold a hand, best first. It runs beside `refine`, so it shares no network with that."""
+
+    @abstractmethod
+    def refine(self, image: np.ndarray, region: Region) -> D:
+        """The hand in about that region."""
+
+    def settle(self, image: np.ndarray, region: Region) -> D:
+        """As `refine`, from a region that is only rough."""
+        return self.refine(image, region)
+
+    @abstractmethod
+    def read_still(self, image: np.ndarray, hints: Sequence[Region] = ()) -> list[D]:
+        """The hands of an image that may be the only one, best first. It may take several ticks' time."""
+
+    @abstractmethod
+    def new_filter(self, first: D) -> HandFilter[D]: ...
+
+    def warm(self) -> None:
+        """Load every kernel before the first tick needs one."""
+        image = np.random.default_rng(0).integers(256, size=(8, 8, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
+        self.read_still(image)
+        detection = self.refine(image, Region(np.full(2, 32.0), 40.0))
+        self.new_filter(detection).duplicates(detection)
+
+    def detections(self, observation: Observation) -> Mapping[int, D]:
+        """This engine's, by hand id and best first."""
+        return cast(Mapping[int, D], output_of(self, observation).detections)

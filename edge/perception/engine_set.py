@@ -1,0 +1,125 @@
+"""The engines that a set of packs reads."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from signloop.calibration.skin import Ellipse
+from signloop.edge.backends import backend_threads
+from signloop.edge.core.clip import JOINT_NAMES, Modalities
+from signloop.edge.core.errors import InputError
+from signloop.edge.formats.pack import Pack, load_pack
+from signloop.edge.perception.engine import Engine
+from signloop.edge.perception.engines.pose import PoseEngine
+from signloop.edge.sources.opencv import require_opencv
+from signloop.edge.sources.stream import Stream
+
+if TYPE_CHECKING:
+    from signloop.edge.perception.engines.gesture import GestureEngine
+    from signloop.edge.perception.engines.masks import MaskEngine
+
+# The pack that turns colour into landmarks where no pose pack is named.
+DEFAULT_POSE = "pose"
+_E = TypeVar("_E", bound=Engine)
+
+
+class EngineSet:
+    """Packs with the same networks share one engine, and so does a set that replaces `running`."""
+
+    def __init__(self, backend: str = "auto", threads: int = 1, running: "EngineSet | None" = None) -> None:
+        self.backend, self.threads = backend, threads
+        self._loaded: dict[Hashable, Engine] = {}
+        self._running = {} if running is None else dict(running._loaded)
+        # Those that packs asked for, and of them those whose gestures may give a command.
+        self.named: list[Engine] = []
+        self.urgent: list[Engine] = []
+        self._pose: PoseEngine | None = None
+
+    @property
+    def has_pose(self) -> bool:
+        return self._pose is not None
+
+    def pose(self, pack: Pack) -> PoseEngine:
+        """For a pose pack, whose landmarks the other packs then read, or for gestures that go by landmarks."""
+        engine = self._named(self._pose_engine(pack), pack)
+        if pack.manifest.kind == "pose":
+            self._pose = engine
+        return engine
+
+    def gestures(self, pack: Pack, skin: Ellipse | None = None) -> "GestureEngine":
+        require_opencv()
+        from signloop.edge.perception.loading.gestures import load_gesture_engine
+
+        settings = pack.gestures, pack.manifest.arrays, skin
+        return self._named(self._shared(pack, settings, lambda: load_gesture_engine(pack, self.backend, skin)), pack)
+
+    def masks(self, pack: Pack) -> "MaskEngine":
+        require_opencv()
+        from signloop.edge.perception.loading.masks import load_mask_engine
+
+        return self._named(self._shared(pack, pack.masks, lambda: load_mask_engine(pack, self.backend)), pack)
+
+    def landmarks(self, stream: Stream, needs: Sequence[Modalities]) -> PoseEngine | None:
+        """The engine that gives the signer's hands in `stream`. The default one is loaded when first needed."""
+        if self._pose is None and wants_landmarks(stream.contents, needs):
+            return self._pose_engine(load_pack(DEFAULT_POSE))
+        return self._pose
+
+    def forget_running(self) -> None:
+        """Once the change is made, the old engines that this set does not share can be freed."""
+        self._running = {}
+
+    def _named(self, engine: _E, pack: Pack) -> _E:
+        self.named.append(engine)
+        self.urgent += [engine] * (pack.manifest.kind != "pose")
+        return engine
+
+    def _pose_engine(self, pack: Pack) -> PoseEngine:
+        require_opencv()
+        from signloop.edge.perception.loading.pose import check_pose_pack, load_pose_engine
+
+        check_pose_pack(pack)
+        return self._shared(pack, pack.pose, lambda: load_pose_engine(pack, self.backend))
+
+    def _shared(self, pack: Pack, settings: object, load: Callable[[], _E]) -> _E:
+        key = repr(settings), repr(pack.manifest.networks)
+        if key not in self._loaded and key in self._running:
+            self._loaded[key] = self._running[key]
+        if key not in self._loaded:
+            with backend_threads(self.threads):
+                engine = load()
+            engine.warm()
+            self._loaded[key] = engine
+        return cast(_E, self._loaded[key])
+
+
+def pose_pack(packs: Sequence[Pack]) -> Pack | None:
+    poses = [pack for pack in packs if pack.manifest.kind == "pose"]
+    if len(poses) > 1:
+        names = " and ".join(pack.name for pack in poses)
+        raise InputError(
+            names, "only one pose pack can give the landmarks", "Leave one out, or install it with --name."
+        )
+    return next(iter(poses), None)
+
+
+def reads_colour(needs: Modalities) -> bool:
+    """Whether a camera that can give colour should do so for a pack with these needs."""
+    return needs.colour or needs.hand_dims > 0
+
+
+def wants_landmarks(held: Modalities, needs: Sequence[Modalities]) -> bool:
+    return held.colour and not held.hand_dims and any(one.hand_dims for one in needs)
+
+
+def tracks_body(stream: Stream, stored_joints: bool) -> bool:
+    """Joints that are stored beside depth are only truth to score against, unless `stored_joints` is set."""
+    return stream.contents.depth and not (stream.contents.joint_dims and (stored_joints or stream.has_sdk_joints))
+
+
+def perceived(stream: Stream, needs: Sequence[Modalities], has_pose: bool, stored_joints: bool = False) -> Modalities:
+    """What the frames of `stream` hold after perception. Only depth with a rig gives hands in metres."""
+    held = stream.contents
+    if held.colour and (has_pose or wants_landmarks(held, needs)):
+        held = replace(held, hand_dims=max([2, *(one.hand_dims for one in needs if stream.has_rig)]))
+    return replace(held, joint_names=JOINT_NAMES, joint_dims=3) if tracks_body(stream, stored_joints) else held

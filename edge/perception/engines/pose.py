@@ -1,0 +1,145 @@
+"""What the engines that find a hand's 21 landmarks share."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from signloop.edge.core.observation import Detection
+from signloop.edge.perception.canonical import BONE_M
+from signloop.edge.perception.engine import FOUND, Engine, HandFilter
+from signloop.edge.perception.regions import Region, box_of, size_of
+from signloop.kernels.filters import one_euro
+
+_WORTH_REFINING, _SURE_CLOSE_UP = 0.01, 0.8
+# Two detections are of one hand if their landmarks lie this share of its size apart, or less.
+_SAME_HAND = 0.3
+# Fingers can pass for a small hand: under this share of the real one's size, and on average this near its landmarks.
+_PART_SIZE, _ON_HAND = 0.65, 0.1
+# Landmarks lie inside the fingers, so a hand's box is larger than theirs by this share on each side.
+_BOX_ROOM = 0.08
+# A lost hand keeps its id within so many of its sizes.
+_SAME_PLACE = 2.0
+# The One Euro filter: its cutoff at rest, and what one hand size a second adds to that.
+_CUTOFF_HZ, _SPEED_HZ = 0.3, 6.0
+# Evidence of a hand's side fades in this time. The side changes only when the evidence is clear.
+_SIDE_S, _CLEAR_SIDE = 2.0, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class PoseDetection(Detection):
+    """`landmarks` are in pixels. `shape` is in metres from the wrist, as seen by a camera that looks at the hand.
+
+    `right` is the probability that it is a right hand.
+    """
+
+    landmarks: np.ndarray
+    shape: np.ndarray
+    right: float
+    side: str
+
+    @classmethod
+    def of(
+        cls, landmarks: np.ndarray, shape: np.ndarray, presence: float, right: float, side: str = ""
+    ) -> "PoseDetection":
+        box = box_of(landmarks)
+        box += _BOX_ROOM * (box[2:] - box[:2]).max() * np.array([-1, -1, 1, 1])
+        return cls(box, presence, landmarks, shape, right, side or ("right" if right >= 0.5 else "left"))
+
+    def repeats(self, other: "PoseDetection") -> bool:
+        apart = np.linalg.norm(self.landmarks - other.landmarks, axis=1).mean()
+        return apart < _SAME_HAND * max(size_of(self.landmarks), size_of(other.landmarks)) or self.is_part_of(other)
+
+    def is_part_of(self, other: "PoseDetection") -> bool:
+        size = size_of(other.landmarks)
+        nearest = np.linalg.norm(self.landmarks[:, None] - other.landmarks, axis=2).min(axis=1)
+        return bool(size_of(self.landmarks) < _PART_SIZE * size and nearest.mean() < _ON_HAND * size)
+
+
+class PoseEngine(Engine[PoseDetection]):
+    relaxed_every_s, blink_s = 0.3, 0.07
+    # How many calls of `refine` it takes to get from a rough region to good landmarks.
+    settling_steps = 1
+    # The angles at which a still image with no hand found is tried as one close-up.
+    close_up_angles_rad: tuple[float, ...] = ()
+
+    @abstractmethod
+    def around(self, landmarks: np.ndarray) -> Region:
+        """The region in which that hand is refined best."""
+
+    def settle(self, image: np.ndarray, region: Region) -> PoseDetection:
+        hand = self.refine(image, region)
+        for _ in range(self.settling_steps - 1):
+            if hand.presence >= _WORTH_REFINING:
+                hand = self.refine(image, self.around(hand.landmarks))
+        return hand
+
+    def read_still(self, image: np.ndarray, hints: Sequence[Region] = ()) -> list[PoseDetection]:
+        hands: list[PoseDetection] = []
+        seen = [self.settle(image, region) for region in (*hints, *self.detect(image))]
+        seen = [hand for hand in seen if hand.presence >= FOUND] or list(self._close_ups(image))
+        for hand in sorted(seen, key=lambda one: one.rank):
+            if not any(map(hand.repeats, hands)) and not any(map(hand.is_part_of, seen)):
+                hands.append(hand)
+        return hands
+
+    def new_filter(self, first: PoseDetection) -> "PoseFilter":
+        return PoseFilter(self, first)
+
+    def _close_ups(self, image: np.ndarray) -> Iterator[PoseDetection]:
+        middle, side = np.array(image.shape[1::-1]) / 2, max(image.shape[:2])
+        for angle_rad in self.close_up_angles_rad:
+            hand = self.settle(image, Region(middle, side, angle_rad))
+            if hand.presence >= _SURE_CLOSE_UP:
+                # On the crop's grey, even a blank image has an outline. A hand is still there once that is gone.
+                rim = side // 2
+                wider = np.pad(image, ((rim, rim), (rim, rim), (0, 0)), "edge")
+                if self.refine(wider, self.around(hand.landmarks + rim)).presence >= FOUND:
+                    yield hand
+
+
+class PoseFilter(HandFilter[PoseDetection]):
+    """A One Euro filter on the landmarks, a fading vote on the side, and a constant speed."""
+
+    def __init__(self, engine: PoseEngine, first: PoseDetection) -> None:
+        super().__init__(first)
+        self._engine, self._votes, self._px_per_s = engine, 0.0, np.zeros(2)
+        self._flat_state, self._solid_state = np.full((2, 21, 2), np.nan), np.full((2, 21, 3), np.nan)
+        self.update(first, 0.0)
+
+    def predict(self, dt: float) -> Region:
+        region = self._engine.around(self.raw.landmarks)
+        ahead = self._px_per_s * min(dt, self._engine.blink_s)
+        # A small move is noise, and following it would only shake the crop.
+        return replace(region, middle=region.middle + ahead) if np.linalg.norm(ahead) > 0.05 * region.side else region
+
+    def update(self, detection: PoseDetection, dt: float) -> None:
+        moved = (detection.landmarks - self.raw.landmarks).mean(axis=0)
+        self._px_per_s = moved / dt if 0 < dt <= 2 * self._engine.blink_s else np.zeros(2)
+        self._votes = self._votes * math.exp(-dt / _SIDE_S) + 1
+        right, side = self.smoothed.right + (detection.right - self.smoothed.right) / self._votes, self.smoothed.side
+        if abs(right - 0.5) > _CLEAR_SIDE:
+            side = "right" if right >= 0.5 else "left"
+        per_px = _SPEED_HZ / size_of(detection.landmarks)
+        landmarks = one_euro(detection.landmarks, dt, _CUTOFF_HZ, per_px, self._flat_state)
+        # A detection that mistakes the side has the depths reversed.
+        shape = detection.shape * (1, 1, 1 if detection.side == side else -1)
+        shape = one_euro(shape, dt, _CUTOFF_HZ, _SPEED_HZ / (2 * BONE_M), self._solid_state)
+        self.smoothed, self.raw = PoseDetection.of(landmarks, shape, detection.presence, right, side), detection
+
+    def resume(self, detection: PoseDetection, dt: float) -> None:
+        self.update(detection, dt)
+
+    def distance(self, detection: PoseDetection) -> float:
+        """The other side counts as one more hand size."""
+        apart = math.dist(self.smoothed.landmarks.mean(axis=0), detection.landmarks.mean(axis=0))
+        return (apart / size_of(detection.landmarks) + abs(self.smoothed.right - detection.right)) / _SAME_PLACE
+
+    def duplicates(self, detection: PoseDetection) -> bool:
+        return detection.repeats(self.raw)
+
+    def covers(self, region: Region) -> bool:
+        own = self._engine.around(self.raw.landmarks)
+        return math.dist(region.middle, own.middle) <= 0.25 * own.side

@@ -1,0 +1,207 @@
+"""Following hands from frame to frame, while the whole image is searched for more.
+
+Each hand has one track and one id, whichever engines see it.
+"""
+
+import itertools
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from signloop.edge.core.observation import Detection, EngineOutput
+from signloop.edge.perception.engine import FOUND, Engine, HandFilter
+from signloop.edge.perception.regions import Region, box_distance
+from signloop.edge.perception.search import Search
+from signloop.kernels.boxes import overlaps
+
+MAX_HANDS = 6
+# A hand that comes back within this time keeps its id.
+_REMEMBERED_S = 1.0
+# A lost hand's place is refined for this many blinks, as long as no other hand is in view.
+_BLINKS_ALONE = 5
+# Two engines' boxes are of one hand from the first IoU, and stay so down to the second.
+_JOINED, _PARTED = 0.25, 0.1
+
+
+@dataclass(eq=False)
+class Trail:
+    """One engine's part of a track."""
+
+    filter: HandFilter
+    seen_at: float
+    is_followed: bool = True
+
+
+@dataclass(eq=False)
+class Track:
+    id: int
+    trails: dict[Engine, Trail] = field(default_factory=dict)
+
+    @property
+    def seen_at(self) -> float:
+        return max((trail.seen_at for trail in self.trails.values()), default=-math.inf)
+
+    @property
+    def detections(self) -> dict[Engine, Detection]:
+        """Smoothed, by each engine that saw the hand when it was last seen."""
+        seen_at = self.seen_at
+        return {engine: trail.filter.smoothed for engine, trail in self.trails.items() if trail.seen_at == seen_at}
+
+    @property
+    def box(self) -> np.ndarray:
+        return next(iter(self.detections.values())).box
+
+
+@dataclass
+class _Searcher:
+    """One engine's search, and the regions from it that are still to be tried."""
+
+    search: Search[Sequence[Region]]
+    is_urgent: bool = False
+    untried: list[Region] = field(default_factory=list)
+    searched_at: float = -math.inf
+    delay_s: float = 0.0
+
+
+class HandTracker:
+    """`beside` is as in Search. Call `use` before the first frame."""
+
+    def __init__(self, beside: bool = False) -> None:
+        self._beside, self._limit = beside, math.inf
+        self._searchers: dict[Engine, _Searcher] = {}
+        self._tracks: list[Track] = []
+        self._ids = itertools.count()
+
+    def use(self, engines: Collection[Engine], urgent: Collection[Engine] = (), max_hands: int | None = None) -> None:
+        """Engines that were in use before keep their tracks. The `urgent` ones may see a stop, and so never relax.
+
+        The search rests while `max_hands` are in view. With no such limit it goes on, and the best MAX_HANDS are kept.
+        """
+        self._limit = max_hands or math.inf
+        self._searchers = {
+            engine: self._searchers.get(engine) or _Searcher(Search(engine.detect, engine.search_s, self._beside))
+            for engine in engines
+        }
+        for engine, searcher in self._searchers.items():
+            searcher.is_urgent = engine in urgent
+        for track in self._tracks:
+            track.trails = {engine: trail for engine, trail in track.trails.items() if engine in engines}
+
+    def reset(self) -> None:
+        for searcher in self._searchers.values():
+            searcher.search.reset()
+            searcher.untried, searcher.searched_at = [], -math.inf
+        self._tracks, self._ids = [], itertools.count()
+
+    def step(self, image: np.ndarray, t: float, hints: Sequence[Region] = ()) -> list[Track]:
+        """The hands in this image, best first. `hints` are regions where another sensor expects one."""
+        self._tracks = [track for track in self._tracks if t - track.seen_at <= _REMEMBERED_S]
+        for engine, searcher in self._searchers.items():
+            others = [Region.of_box(track.box) for track in self._tracks if track.seen_at == t]
+            self._step(engine, searcher, image, t, [*hints, *others] if engine.takes_hints else [])
+        self._tracks = sorted(
+            (track for track in self._tracks if track.trails),
+            key=lambda track: (-track.seen_at, min(one.rank for one in track.detections.values())),
+        )[: int(min(self._limit, MAX_HANDS))]
+        return [track for track in self._tracks if track.seen_at == t]
+
+    def outputs(self, t: float) -> dict[object, EngineOutput]:
+        """What each engine saw in the last step, which was at `t`."""
+        return {
+            engine: EngineOutput(
+                {track.id: trail.filter.smoothed for track, trail in self._trails(engine) if trail.seen_at == t},
+                searcher.searched_at,
+                searcher.delay_s,
+            )
+            for engine, searcher in self._searchers.items()
+        }
+
+    def _step(self, engine: Engine, searcher: _Searcher, image: np.ndarray, t: float, hints: list[Region]) -> None:
+        search = searcher.search
+        if searcher.searched_at == -math.inf and not search.is_busy:
+            # It may be the only image, so it is read whole.
+            searcher.searched_at, searcher.delay_s = t, 0.0
+            self._add(engine, engine.read_still(image, hints), t)
+            return
+        self._land(engine, searcher, t, hints)
+        self._follow(engine, image, t)
+        seen = self._seen(engine, t)
+        if len(seen) >= self._limit and not engine.only_carries:
+            searcher.untried = []
+            return
+        is_relaxed = len(seen) == len(self._trails(engine)) > 0 and not searcher.is_urgent
+        search.begin(image, t, engine.relaxed_every_s if is_relaxed else engine.search_every_s)
+        # A search that takes no time lands at once.
+        self._land(engine, searcher, t, hints)
+        untried = [region for region in searcher.untried if not any(one.covers(region) for one in seen)]
+        tried, searcher.untried = untried[: engine.tries_a_tick], untried[engine.tries_a_tick :]
+        self._add(engine, [engine.settle(image, region) for region in tried], t)
+
+    def _trails(self, engine: Engine) -> list[tuple[Track, Trail]]:
+        return [(track, track.trails[engine]) for track in self._tracks if engine in track.trails]
+
+    def _seen(self, engine: Engine, t: float) -> list[HandFilter]:
+        return [trail.filter for _, trail in self._trails(engine) if trail.seen_at == t]
+
+    def _land(self, engine: Engine, searcher: _Searcher, t: float, hints: list[Region]) -> None:
+        if (regions := searcher.search.landed(t)) is None:
+            return
+        searcher.untried, searcher.searched_at = [*hints, *regions], searcher.search.began_at
+        searcher.delay_s = t - searcher.searched_at
+        for _, trail in self._trails(engine) if engine.only_carries else ():
+            trail.is_followed = False
+
+    def _follow(self, engine: Engine, image: np.ndarray, t: float) -> None:
+        trails = sorted(self._trails(engine), key=lambda pair: (-pair[1].seen_at, pair[0].id))
+        since = max(trails[0][1].seen_at - engine.blink_s, t - _BLINKS_ALONE * engine.blink_s) if trails else t
+        strays = []
+        for track, trail in trails:
+            if not (trail.is_followed and since <= trail.seen_at < t):
+                continue
+            detection = engine.refine(image, trail.filter.predict(t - trail.seen_at))
+            if detection.presence < engine.kept or any(one.duplicates(detection) for one in self._seen(engine, t)):
+                continue
+            # An engine that slips on to another hand must not lend that hand the operator's id.
+            if track.seen_at == t and _iou(detection.box, track.box) < _PARTED:
+                del track.trails[engine]
+                strays.append(detection)
+            else:
+                trail.filter.update(detection, t - trail.seen_at)
+                trail.seen_at = t
+        self._add(engine, strays, t)
+
+    def _add(self, engine: Engine, detections: Sequence[Detection], t: float) -> None:
+        """Give each hand that is new to `engine` the track that fits it best, or else one of its own."""
+        seen = self._seen(engine, t)
+        new: list[HandFilter] = []
+        for detection in detections:
+            if detection.presence >= FOUND and not any(one.duplicates(detection) for one in (*seen, *new)):
+                new.append(engine.new_filter(detection))
+        pairs = [(_misfit(track, engine, one.raw, t), one, track) for one in new for track in self._tracks]
+        for misfit, one, track in sorted(pairs, key=lambda pair: pair[0]):
+            trail = track.trails.get(engine)
+            if misfit > 1 or one not in new or (trail is not None and trail.seen_at == t):
+                continue
+            new.remove(one)
+            if trail is not None:
+                trail.filter.resume(one.raw, t - trail.seen_at)
+            track.trails[engine] = Trail(one if trail is None else trail.filter, t)
+        self._tracks += [Track(next(self._ids), {engine: Trail(one, t)}) for one in new]
+
+
+def _misfit(track: Track, engine: Engine, detection: Detection, t: float) -> float:
+    """Up to 1, the detection may be of the track's hand. A hand that another engine sees there now fits best."""
+    if not track.trails:
+        return math.inf
+    if track.seen_at == t:
+        return -iou if (iou := _iou(detection.box, track.box)) >= _JOINED else math.inf
+    trail = track.trails.get(engine)
+    if trail is not None and trail.seen_at == track.seen_at:
+        return trail.filter.distance(detection)
+    return box_distance(track.box, detection.box)
+
+
+def _iou(box: np.ndarray, other: np.ndarray) -> float:
+    return float(overlaps(np.asarray(box, np.float64), np.asarray(other, np.float64)[None])[0])

@@ -1,0 +1,110 @@
+"""The packs that run together, loaded and warmed, with the engines that they read and the gate that they feed."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+
+from signloop.edge.backends import backend_threads
+from signloop.edge.commands.commander import Commander, open_commander
+from signloop.edge.core.clip import Modalities
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.events import NOT_APPLIED, Report, Status
+from signloop.edge.core.options import RunOptions
+from signloop.edge.core.recogniser import Recogniser, Result
+from signloop.edge.formats.pack import Pack, PackLike, as_pack
+from signloop.edge.perception.engine_set import EngineSet, perceived, pose_pack
+from signloop.edge.perception.tracker import MAX_HANDS
+from signloop.edge.recognisers.setup import Setup
+from signloop.edge.runtime.registry import check_kind, load_kind
+from signloop.edge.sources import Stream
+from signloop.firmware_config.schema import Commands, Profile
+
+
+@dataclass
+class PackSet:
+    # Each with its pack's name.
+    recognisers: Sequence[tuple[str, Recogniser]]
+    engines: EngineSet = field(default_factory=EngineSet)
+    commander: Commander | None = None
+    packs: Sequence[Pack] = ()
+    max_hands: int | None = None
+
+    @property
+    def needs(self) -> list[Modalities]:
+        return [recogniser.needs for _, recogniser in self.recognisers]
+
+    def prepare(self, stream: Stream, stored_joints: bool) -> None:
+        """Refuse `stream`, or load what it needs. It takes no frame, so the stream may be playing in another thread."""
+        held = perceived(stream, self.needs, self.engines.has_pose, stored_joints)
+        for name, recogniser in self.recognisers:
+            check_source(name, recogniser.needs, stream, held)
+        self.engines.landmarks(stream, self.needs)
+
+
+def check_source(pack_name: str, needed: Modalities, stream: Stream, held: Modalities) -> None:
+    """`held` is what the stream's frames hold after perception."""
+    if lacks := held.lacking(needed):
+        cause = f"the pack '{pack_name}' needs {' and '.join(lacks)}, and this source has {stream.contents}"
+        raise InputError(stream.name, cause, "Use a source that has them, or train a pack on clips like this one.")
+
+
+def open_packs(packs: PackLike | Sequence[PackLike], options: RunOptions) -> list[Pack]:
+    opened = [as_pack(pack) for pack in ([packs] if isinstance(packs, Pack | str | os.PathLike) else packs)]
+    if not opened:
+        raise InputError("packs", "the list is empty", "Give at least one pack.")
+    for pack in opened:
+        check_kind(pack)
+    for_signs = options.sentences or options.only_sentences or options.signer or options.captions
+    if for_signs is not None and not _has_signs(opened):
+        raise InputError(for_signs, "only a signs pack can use it", "Add one, or leave the file out.")
+    if options.skin is not None and all(
+        pack.manifest.kind != "gestures" or pack.gestures.method != "skin-cnn" for pack in opened
+    ):
+        raise InputError(options.skin, "only a skin-cnn pack goes by colour", "Add one, or leave the file out.")
+    pose_pack(opened)
+    return opened
+
+
+def load_packs(
+    packs: PackLike | Sequence[PackLike],
+    profile: Profile,
+    options: RunOptions,
+    report: Report,
+    draw: Callable[[Result], None] | None = None,
+    running: PackSet | None = None,
+) -> PackSet:
+    """Engines that `running` has already are shared with it, so that their hands stay tracked."""
+    opened = open_packs(packs, options)
+    commander = open_commander(_rules(profile.commands, opened, options.min_confidence), opened, report)
+    max_hands = _hand_limit(options.max_hands, commander, report)
+    setup = Setup(EngineSet(profile.backend, profile.threads, running.engines if running else None), options, draw)
+    with backend_threads(profile.threads):
+        recognisers = [(pack.name, load_kind(pack, setup)) for pack in opened]
+    return PackSet(recognisers, setup.engines, commander, opened, max_hands)
+
+
+def _has_signs(packs: Sequence[Pack]) -> bool:
+    return any(pack.manifest.kind == "signs" for pack in packs)
+
+
+def _rules(rules: Commands, packs: Sequence[Pack], min_confidence: float | None) -> Commands:
+    """Beside a signs pack the option is for that, whose thresholds are far too low for a gesture."""
+    if min_confidence is None or _has_signs(packs):
+        return rules
+    if not 0 <= min_confidence <= 1:
+        raise InputError(f"min_confidence {min_confidence}", "it is out of range", "Give a value from 0 to 1.")
+    return rules.model_copy(update={"min_confidence": min_confidence})
+
+
+def _hand_limit(max_hands: int | None, commander: Commander | None, report: Report) -> int | None:
+    if max_hands is None:
+        return None
+    if not isinstance(max_hands, Integral) or not 1 <= max_hands <= MAX_HANDS:
+        raise InputError(
+            f"max_hands {max_hands!r}", "it is out of range", f"Give a whole number from 1 to {MAX_HANDS}."
+        )
+    if commander is not None and commander.watches_for_stop:
+        report(Status(NOT_APPLIED, "max_hands: a stop must be seen from any hand, so all are followed"))
+        return None
+    return max_hands
