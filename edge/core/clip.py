@@ -8,6 +8,10 @@ JOINT_NAMES = (
     "head", "neck", "spine_mid", "shoulder_left", "shoulder_right", "elbow_left", "elbow_right",
     "wrist_left", "wrist_right", "palm_left", "palm_right",
 )  # fmt: skip
+FACE_NAMES = (
+    "nose", "eye_inner_left", "eye_left", "eye_outer_left", "eye_inner_right", "eye_right", "eye_outer_right",
+    "ear_left", "ear_right", "mouth_left", "mouth_right",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Clip:
     hands: np.ndarray | None = None
     depth: np.ndarray | None = None
     intrinsics: np.ndarray | None = None
+    face: np.ndarray | None = None
+    face_names: tuple[str, ...] = ()
 
     @property
     def contents(self) -> Modalities:
@@ -57,13 +63,14 @@ class Clip:
 
     def select(self, frames: np.ndarray | slice) -> "Clip":
         """The same clip with only those frames."""
-        joints, hands, depth = (None if a is None else a[frames] for a in (self.joints, self.hands, self.depth))
-        return replace(self, t=self.t[frames], joints=joints, hands=hands, depth=depth)
+        arrays = (self.joints, self.hands, self.depth, self.face)
+        joints, hands, depth, face = (None if array is None else array[frames] for array in arrays)
+        return replace(self, t=self.t[frames], joints=joints, hands=hands, depth=depth, face=face)
 
     def mirrored(self) -> "Clip":
         """The recording of someone who does the same with left and right exchanged."""
-        names = tuple(other_side(name) for name in self.joint_names)
-        clip = Clip(self.t, _flip(self.joints), names, _flip(self.hands))
+        names, face_names = (tuple(map(other_side, own)) for own in (self.joint_names, self.face_names))
+        clip = Clip(self.t, _flip(self.joints), names, _flip(self.hands), face=_flip(self.face), face_names=face_names)
         if self.depth is None or self.intrinsics is None:
             return clip
         fx, fy, cx, cy = self.intrinsics

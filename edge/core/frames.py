@@ -26,15 +26,19 @@ class Frame:
     joint_names: tuple[str, ...] = ()
     hands: np.ndarray | None = None
     index: int = 0
+    face: np.ndarray | None = None
+    face_names: tuple[str, ...] = ()
 
     @cached_property
     def clip(self) -> Clip:
         """All but the colour, as a clip of one frame."""
-        joints, hands, depth = (None if one is None else one[None] for one in (self.joints, self.hands, self.depth_mm))
-        return Clip(np.array([self.t]), joints, self.joint_names, hands, depth, self.intrinsics)
+        arrays = (self.joints, self.hands, self.depth_mm, self.face)
+        joints, hands, depth, face = (None if one is None else one[None] for one in arrays)
+        return Clip(np.array([self.t]), joints, self.joint_names, hands, depth, self.intrinsics, face, self.face_names)
 
 
 def frame_of(clip: Clip, index: int = 0, colour: np.ndarray | None = None, rig: Rig | None = None) -> Frame:
     """From a clip of one frame."""
-    joints, hands, depth = (None if one is None else one[0] for one in (clip.joints, clip.hands, clip.depth))
-    return Frame(float(clip.t[0]), colour, depth, rig, clip.intrinsics, joints, clip.joint_names, hands, index)
+    t, arrays = float(clip.t[0]), (clip.joints, clip.hands, clip.depth, clip.face)
+    joints, hands, depth, face = (None if one is None else one[0] for one in arrays)
+    return Frame(t, colour, depth, rig, clip.intrinsics, joints, clip.joint_names, hands, index, face, clip.face_names)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from signloop.edge.core.clip import JOINT_NAMES, Clip
+from signloop.edge.core.clip import FACE_NAMES, JOINT_NAMES, Clip
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import replacing
 
@@ -18,7 +18,7 @@ _SLOWEST_FPS = 2.0
 _DEPTH_SIDES = (16, 4096)
 _SHORTEST_FOCAL_PX = 10
 _REMEDY = "Make it as docs/formats.md describes."
-_ARRAYS = ("t", "joints", "joint_names", "hands", "depth", "intrinsics")
+_ARRAYS = ("t", "joints", "joint_names", "hands", "depth", "intrinsics", "face", "face_names")
 _DAMAGE = (
     OSError, ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error, tokenize.TokenError,
 )  # fmt: skip
@@ -69,6 +69,8 @@ def _to_arrays(clip: Clip) -> dict[str, np.ndarray]:
     arrays = {name: np.asarray(getattr(clip, name)) for name in _ARRAYS if getattr(clip, name) is not None}
     if clip.joints is None:
         del arrays["joint_names"]
+    if clip.face is None:
+        del arrays["face_names"]
     return arrays
 
 
@@ -83,9 +85,17 @@ def _from_arrays(arrays: dict[str, np.ndarray], origin: object) -> Clip:
         if array.ndim != len(shape) or any(ok and n not in ok for n, ok in zip(array.shape, shape, strict=True)):
             wanted = ", ".join(" or ".join(map(str, ok)) if ok else "any" for ok in shape)
             raise refuse(f"'{name}' has shape {array.shape}, not ({wanted})")
-        if array.dtype.kind not in ("US" if name == "joint_names" else "fiu"):
+        if array.dtype.kind not in ("US" if name.endswith("_names") else "fiu"):
             raise refuse(f"'{name}' holds values of type {array.dtype}")
         return array
+
+    def named(points: np.ndarray, key: str, known: tuple[str, ...]) -> tuple[np.ndarray, tuple[str, ...]]:
+        """The points whose names are `known`, with those names."""
+        names = [os.fsdecode(name).strip().lower() for name in checked(key, (points.shape[1],)).tolist()]
+        if len(set(names)) < len(names):
+            raise refuse(f"'{key}' has a name twice")
+        kept = [index for index, name in enumerate(names) if name in known]
+        return _points(points[:, kept]), tuple(names[index] for index in kept)
 
     t = checked("t", None).astype(np.float64)
     if len(t) == 0:
@@ -101,14 +111,14 @@ def _from_arrays(arrays: dict[str, np.ndarray], origin: object) -> Clip:
     clip, frames = Clip(t), (len(t),)
     if "joints" in arrays:
         joints = checked("joints", frames, None, (2, 3))
-        stored_names = checked("joint_names", (joints.shape[1],))
-        names = tuple(os.fsdecode(name).strip().lower() for name in stored_names.tolist())
-        if len(set(names)) < len(names):
-            raise refuse("'joint_names' has a name twice")
-        known = [j for j, name in enumerate(names) if name in JOINT_NAMES]
-        if not known:
+        joints, names = named(joints, "joint_names", JOINT_NAMES)
+        if not names:
             raise refuse(f"'joint_names' has none of {', '.join(JOINT_NAMES)}")
-        clip = replace(clip, joints=_points(joints[:, known]), joint_names=tuple(names[j] for j in known))
+        clip = replace(clip, joints=joints, joint_names=names)
+    # Without its names, 'face' is some other program's array, and is passed over like any other.
+    if arrays.keys() >= {"face", "face_names"}:
+        face, names = named(checked("face", frames, None, (2,)), "face_names", FACE_NAMES)
+        clip = replace(clip, face=face if names else None, face_names=names)
     if "hands" in arrays:
         clip = replace(clip, hands=_points(checked("hands", frames, (2,), (21,), (2, 3))))
     if "depth" in arrays:

@@ -47,8 +47,9 @@ def checked_frame(frame: object, not_before: float, least_index: int) -> Frame:
         if colour is None:
             raise InputError("the frame", "it has none of colour, depth_mm, joints and hands", _REMEDY)
         return Frame(t, colour, index=index)
-    joints, hands = _points("joints", frame.joints), _points("hands", frame.hands)
-    clip = Clip(np.array([t]), joints, frame.joint_names, hands, None if depth is None else depth[None], intrinsics)
+    joints, hands, face = (_points(name, getattr(frame, name)) for name in ("joints", "hands", "face"))
+    depths = None if depth is None else depth[None]
+    clip = Clip(np.array([t]), joints, frame.joint_names, hands, depths, intrinsics, face, frame.face_names)
     return frame_of(checked_clip(clip, "the frame"), index, colour, rig)
 
 

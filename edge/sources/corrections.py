@@ -66,8 +66,8 @@ def unmirror(frame: Frame) -> Frame:
 def _in_image(clip: Clip) -> Clip:
     """Mirroring puts 2-D points left of the image. One shift for all brings them back, and changes no sign."""
     aspect = _USUAL_ASPECT if clip.depth is None else clip.depth.shape[2] / clip.depth.shape[1]
-    joints, hands = (
+    joints, hands, face = (
         points + np.array([aspect, 0], points.dtype) if points is not None and points.shape[-1] == 2 else points
-        for points in (clip.joints, clip.hands)
+        for points in (clip.joints, clip.hands, clip.face)
     )
-    return replace(clip, joints=joints, hands=hands)
+    return replace(clip, joints=joints, hands=hands, face=face)
