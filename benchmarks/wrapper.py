@@ -80,4 +80,4 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or sorted(path.name for path in STARTER_PACKS.iterdir()))
+    main(sys.argv[1:] or sorted(path.parent.name for path in STARTER_PACKS.glob("*/pack.json")))

@@ -10,12 +10,13 @@ from typer import Argument, Context, Option, Typer
 from signloop.cli.printing import printable, say
 from signloop.cli.training_run import Output
 from signloop.edge.device.layout import PROFILE, STATE
-from signloop.edge.formats.pack import MANIFEST, STARTER_PACKS, Pack, load_pack
+from signloop.edge.formats.fetching import PackSources
+from signloop.edge.formats.pack import STARTER_PACKS, Manifest, is_fetched_on_use, load_starter, starter_names
 from signloop.edge.maintenance.store import Copy, installed_names, stored_copies
 from signloop.edge.maintenance.store_sources import packs_to_install
 from signloop.edge.sources.opencv import require_opencv
 
-packs = Typer(help="List packs, import MediaPipe's models as one, and update or roll back those of a device.")
+packs = Typer(help="List packs, fetch or import MediaPipe's models, and update or roll back those of a device.")
 
 State = Annotated[Path, Option(metavar="DIR", help="The device's state folder.")]
 Name = Annotated[str, Argument(metavar="NAME", help="An installed pack.")]
@@ -35,8 +36,7 @@ def list_packs(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the starter packs and the installed ones."""
-    starters = [] if installed else [load_pack(path.parent) for path in sorted(STARTER_PACKS.glob(f"*/{MANIFEST}"))]
-    rows = [_row(pack.name, "starter", pack.folder, pack) for pack in starters]
+    rows = [] if installed else [_starter_row(name) for name in starter_names()]
     for name in installed_names(state):
         rows += _installed_rows(name, stored_copies(state, name))
     if as_json:
@@ -44,8 +44,17 @@ def list_packs(
         return
     width = max((len(row["name"]) for row in rows), default=0)
     for row in rows:
-        about = row["fault"] or f"{row['kind']}, {len(row['labels'])} labels; {', '.join(row['variants'])}"
+        models = ", ".join(row["variants"]) or "downloaded on first use, or by `signloop packs fetch`"
+        about = row["fault"] or f"{row['kind']}, {len(row['labels'])} labels; {models}"
         print(printable(f"{row['name']:{width}}  {row['status']:9}  {row['checksum'] or '':12}  {about}"))
+
+
+@packs.command()
+def fetch() -> None:
+    """Download the third parties' models that starter packs need, so that first use needs no network."""
+    for name in filter(is_fetched_on_use, starter_names()):
+        pack = load_starter(name)
+        say(printable(f"{name} is in {pack.folder}: {pack.manifest.training.terms}."))
 
 
 @packs.command("import")
@@ -114,23 +123,31 @@ def remove(name: Name, state: State = STATE, restart: Restart = True) -> None:
         _restart_service(state)
 
 
+def _starter_row(name: str) -> dict[str, Any]:
+    if not is_fetched_on_use(name):
+        return _row(name, "starter", STARTER_PACKS / name, load_starter(name).manifest)
+    sources = PackSources(STARTER_PACKS / name)
+    return _row(name, "starter", sources.folder, (sources.cached() or sources).manifest)
+
+
 def _installed_rows(name: str, copies: list[Copy]) -> list[dict[str, Any]]:
     in_use = next((copy for copy in copies if copy.pack is not None), None)
-    return [
-        _row(name, "damaged" if copy.fault else "current" if copy is in_use else "last-good", copy.folder, copy.pack)
-        | {"checksum": copy.checksum, "fault": copy.fault or None}
-        for copy in copies
-    ]
+    rows = []
+    for copy in copies:
+        status = "damaged" if copy.fault else "current" if copy is in_use else "last-good"
+        row = _row(name, status, copy.folder, None if copy.pack is None else copy.pack.manifest)
+        rows.append(row | {"checksum": copy.checksum, "fault": copy.fault or None})
+    return rows
 
 
-def _row(name: str, status: str, folder: Path, pack: Pack | None) -> dict[str, Any]:
-    networks = [] if pack is None else pack.manifest.networks.values()
+def _row(name: str, status: str, folder: Path, manifest: Manifest | None) -> dict[str, Any]:
+    networks = [] if manifest is None else manifest.networks.values()
     return {
         "name": name,
         "status": status,
         "folder": str(folder),
-        "kind": None if pack is None else pack.manifest.kind,
-        "labels": [] if pack is None else list(pack.labels),
+        "kind": None if manifest is None else manifest.kind,
+        "labels": [] if manifest is None else list(manifest.labels),
         "variants": sorted({variant for network in networks for variant in network.variants}),
         "checksum": None,
         "fault": None,

@@ -2,9 +2,12 @@ import gc
 import shutil
 
 import pytest
+from helpers import FETCHED
 from hypothesis import HealthCheck, settings
 
 from signloop.edge import load_pack
+from signloop.edge.formats.fetching import PackSources
+from signloop.edge.formats.pack import STARTER_PACKS
 from signloop.edge.recognisers.signs.loading import load_recogniser
 from signloop.simulation.corpus import write_corpus
 
@@ -38,8 +41,15 @@ def steady_backend(tmp_path_factory):
     """`auto` is LiteRT whatever the clock says, here and in child processes, and the user's cache is left alone."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SIGNLOOP_BACKEND", "litert")
-        patch.setenv("SIGNLOOP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SIGNLOOP_CACHE", str(cache := tmp_path_factory.mktemp("cache")))
+        for fetched in FETCHED.glob("*"):
+            (cache / fetched.name).symlink_to(fetched)
         yield
+
+
+@pytest.fixture(scope="session")
+def landmarks(steady_backend):
+    return PackSources(STARTER_PACKS / "landmarks").cached() or pytest.skip("scripts/test has not fetched the models")
 
 
 @pytest.fixture(scope="session")

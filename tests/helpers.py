@@ -10,6 +10,8 @@ from signloop.simulation.signer import Signer, perform
 from signloop.simulation.studio import Sensor
 
 ROOT = Path(__file__).parents[1]
+# scripts/test downloads Google's models into this cache.
+FETCHED = ROOT / ".venv" / "cache"
 SIGNLOOP = [sys.executable, "-m", "signloop.cli"]
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 from signloop.edge.backends.catalogue import Choice, installed_choices, named_choice
 from signloop.edge.backends.trials import Trial, run_trials
 from signloop.edge.core.errors import InputError
-from signloop.edge.device.state import cache_folder, read_cached, write_cached
+from signloop.edge.device.state import read_cached, write_cached
+from signloop.edge.formats.cache import cache_folder
 from signloop.edge.formats.pack import Pack
 
 # Raise it when Trial's fields, or the way of checking or timing, change.

@@ -2,17 +2,13 @@
 
 import hashlib
 import logging
-import os
 from pathlib import Path
 
-from platformdirs import user_cache_path, user_state_path
+from platformdirs import user_state_path
 
+from signloop.edge.formats.cache import cache_folder
 from signloop.edge.formats.files import replacing
 from signloop.firmware_config.schema import Profile
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SIGNLOOP_CACHE") or user_cache_path("signloop"))
 
 
 def kiosk_folder(profile: Profile, state: Path | None = None) -> Path:

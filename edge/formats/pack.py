@@ -22,7 +22,11 @@ from signloop.edge.formats.versioned import read_json, validated
 
 FORMAT_VERSION = 1
 MANIFEST = "pack.json"
+# A starter pack whose models are downloaded has this in place of a manifest.
+SOURCES = "sources.json"
 STARTER_PACKS = Path(__file__).resolve().parents[1] / "packs"
+# The starter pack that turns colour into landmarks where no pose pack is named.
+LANDMARKS = "landmarks"
 _STORED_NAME = r"[a-z0-9-]+\.[0-9a-f]{12}\.(tflite|onnx|safetensors|npz)"
 # Which kinds can run is for the runtime's registry to say.
 Kind = Annotated[str, Field(pattern="^[a-z][a-z-]{0,31}$")]
@@ -148,6 +152,10 @@ class Pack:
             raise InputError(self.folder, f"it is a {self.manifest.kind} pack", "Give a masks pack.")
         return self.manifest.masks
 
+    def files(self) -> dict[str, bytes]:
+        """All that its folder holds, by name."""
+        return {MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **self.contents}
+
     def __repr__(self) -> str:
         return f"Pack({str(self.folder)!r})"
 
@@ -165,17 +173,39 @@ def misfit(pack: Pack) -> InputError:
     )
 
 
+def starter_names() -> list[str]:
+    return sorted({path.parent.name for name in (MANIFEST, SOURCES) for path in STARTER_PACKS.glob(f"*/{name}")})
+
+
+def is_fetched_on_use(starter: str) -> bool:
+    """Whether that starter pack's models are a third party's, which this installation does not hold."""
+    return not (STARTER_PACKS / starter / MANIFEST).is_file()
+
+
 def load_pack(pack: str | os.PathLike[str]) -> Pack:
-    """Open a pack by its folder, or a starter pack by its name, and check every file."""
+    """Open a pack by its folder, or a starter pack by its name, and check every file.
+
+    The models of `landmarks` are downloaded the first time.
+    """
     folder = Path(pack)
-    starters = sorted(path.parent.name for path in STARTER_PACKS.glob(f"*/{MANIFEST}"))
-    if not (folder / MANIFEST).is_file():
-        if os.fspath(pack) not in starters:
-            cause = f"it has no {MANIFEST}" if folder.is_dir() else "no such pack"
-            raise InputError(
-                pack, cause, f"Give a folder that `signloop train` wrote, or one of: {', '.join(starters)}."
-            )
-        folder = STARTER_PACKS / pack
+    if (folder / MANIFEST).is_file():
+        return read_pack(folder)
+    if os.fspath(pack) not in (starters := starter_names()):
+        cause = f"it has no {MANIFEST}" if folder.is_dir() else "no such pack"
+        raise InputError(pack, cause, f"Give a folder that `signloop train` wrote, or one of: {', '.join(starters)}.")
+    return load_starter(os.fspath(pack))
+
+
+def load_starter(name: str) -> Pack:
+    """Unlike `load_pack`, this ignores a folder of that name in the working directory."""
+    if not is_fetched_on_use(name):
+        return read_pack(STARTER_PACKS / name)
+    from signloop.edge.formats.fetching import PackSources
+
+    return PackSources(STARTER_PACKS / name).fetch()
+
+
+def read_pack(folder: Path) -> Pack:
     path = folder / MANIFEST
     manifest = validated(Manifest, read_json(path, _REMEDY), path, FORMAT_VERSION, _REMEDY)
     contents = {}

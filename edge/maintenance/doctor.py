@@ -9,7 +9,7 @@ from signloop.edge.backends.catalogue import installed_backends
 from signloop.edge.backends.trials import run_trials
 from signloop.edge.commands.commander import check_commands
 from signloop.edge.core.errors import InputError
-from signloop.edge.device.state import cache_folder
+from signloop.edge.formats.cache import cache_folder
 from signloop.edge.formats.pack import MANIFEST, STARTER_PACKS, Pack, load_pack
 from signloop.edge.kiosk.http.address import read_token
 from signloop.edge.kiosk.visitor.phrases import load_phrases

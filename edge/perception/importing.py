@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from signloop.edge.backends import load_networks
-from signloop.edge.backends.tflite_outputs import with_joined_outputs
+from signloop.edge.backends.tflite import tensor_shapes
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.device.zips import open_zip
@@ -24,6 +24,7 @@ from signloop.edge.formats.pack import (
     write_pack,
 )
 from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR, PoseSettings
+from signloop.edge.formats.tflite_outputs import with_joined_outputs
 from signloop.edge.perception.engines.mediapipe import HAND_VALUES, PALM_VALUES
 from signloop.edge.perception.loading.pose import SHAPES
 
@@ -53,9 +54,11 @@ def import_mediapipe(source: str | os.PathLike[str], output: str | os.PathLike[s
             raise InputError(source, f"it has no {' or '.join(names[role])}", _REMEDY)
         given, taken = SHAPES["mediapipe"][role]
         try:
-            model = with_joined_outputs(found[name], given, [(*taken[:-1], width) for width in widths])
+            if (shapes := tensor_shapes(found[name])) != ([given], [(*taken[:-1], width) for width in widths]):
+                raise ValueError(f"it takes {shapes[0]} and gives {shapes[1]}")
         except ValueError as error:
             raise InputError(source, f"{name} is not that model ({error})", _REMEDY) from error
+        model, _, _ = with_joined_outputs(found[name], range(len(widths)))
         file = StoredFile.of(f"{role}.tflite", model)
         contents[file.name] = model
         networks[role] = NetworkFiles(

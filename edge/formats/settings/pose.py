@@ -6,9 +6,11 @@ from pydantic import BaseModel, ConfigDict
 
 # The one searches a whole image, and the other reads one hand.
 POSE_DETECTOR, LANDMARKER = "locator", "landmarker"
+# The method `holistic` also finds people, reads one person's body, and centres a crop on the hand at a wrist.
+PERSON_DETECTOR, BODY_LANDMARKER, HAND_RECROP = "person-detector", "body-landmarker", "hand-recrop"
 
 
 class PoseSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    method: Literal["cascade", "mediapipe"]
+    method: Literal["cascade", "mediapipe", "holistic"]

@@ -82,7 +82,7 @@ def built(nvidia, folder, models):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in STARTER_PACKS.iterdir()))
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in STARTER_PACKS.glob("*/pack.json")))
 def test_nvidia_s_builder_builds_every_network_of_a_starter_pack(nvidia, with_every_onnx, tmp_path, name):
     pack = with_every_onnx(name)
     files = [file.name for file in pack.manifest.files() if file.name.endswith(".onnx")]

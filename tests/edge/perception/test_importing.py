@@ -1,4 +1,4 @@
-"""MediaPipe's real models, from the wheel that scripts/mediapipe-wheel fetches."""
+"""MediaPipe's real models, from the wheel that scripts/test fetches."""
 
 import io
 import zipfile
@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 import pytest
 from hands import WALL, hand, write_photos
-from helpers import ROOT, of_type, signloop
+from helpers import FETCHED, of_type, signloop
 
 from signloop.edge import InputError, load_pack, run
 from signloop.edge.perception.importing import import_mediapipe
 from signloop.simulation.hands.video import with_hand
 
-WHEEL = next(ROOT.glob(".venv/mediapipe/*.whl"), None)
-pytestmark = pytest.mark.skipif(WHEEL is None, reason="scripts/mediapipe-wheel has not been run")
+WHEEL = next(FETCHED.glob("downloads/*.whl"), None)
+pytestmark = pytest.mark.skipif(WHEEL is None, reason="scripts/test has not fetched the wheel")
 
 
 @pytest.fixture(scope="module")
