@@ -84,6 +84,11 @@ def choices_in(pack: Pack, name: str) -> list[Choice]:
     ]
 
 
+def stays_on_tflite(pack: Pack) -> bool:
+    """The body models of `landmarks` can't be exported, and must still run beside packs on any back end."""
+    return pack.manifest.pose is not None and pack.manifest.pose.method == "holistic"
+
+
 def installed_choices(pack: Pack) -> list[Choice]:
     return [choice for name, backend in BACKENDS.items() if not backend.absence() for choice in choices_in(pack, name)]
 

@@ -59,6 +59,7 @@ class HandFields(_AnyHand, total=False):
 
     label: str
     side: str
+    person: int | None
     landmarks: list[list[float]]
     landmarks_3d: list[list[float]]
     position: list[float] | None

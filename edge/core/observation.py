@@ -6,19 +6,24 @@ from typing import ClassVar
 
 import numpy as np
 
-from signloop.edge.core.clip import JOINT_NAMES, Clip
+from signloop.edge.core.clip import FACE_NAMES, JOINT_NAMES, Clip
 from signloop.edge.core.frames import Frame, frame_of
 
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    """`joints` has a row for each of `joint_names`: in metres where there is depth, and else in pixels."""
+    """`joints` has a row for each of `joint_names`: in metres where there is depth, and else in pixels.
+
+    For someone seen in colour, `landmarks` are those joints in its pixels, and so is `face`, by `face_names`.
+    """
 
     joint_names: ClassVar[tuple[str, ...]] = JOINT_NAMES
+    face_names: ClassVar[tuple[str, ...]] = FACE_NAMES
 
     id: int
     joints: np.ndarray
     face: np.ndarray | None = None
+    landmarks: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +71,7 @@ class EngineOutput:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """`frame` has the signer's joints and hands filled in, as a clip stores them."""
+    """`frame` has the signer's joints, face and hands filled in, as a clip stores them."""
 
     frame: Frame
     people: tuple[Person, ...] = ()

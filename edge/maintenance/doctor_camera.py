@@ -120,7 +120,7 @@ def _frames(source: str, camera: Camera, packs: Sequence[Pack]) -> Finding:
     settings = SourceSettings(camera.mirror, camera.kinect_library, camera.depth_mode, None, colour, camera.sdk_joints)
     try:
         with closing(next(open_source(source, None, settings, threading.Event()))) as stream:
-            count, held = 0, perceived(stream, needs, pose_pack(packs) is not None)
+            count, held = 0, perceived(stream, needs, pose_pack(packs))
             for pack in packs:
                 check_source(pack.name, pack.manifest.inputs, stream, held)
             for item in islice(stream.frames, _FRAMES):

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, TypeVar, cast
 
 from signloop.calibration.skin import Ellipse
 from signloop.edge.backends import backend_threads
 from signloop.edge.core.clip import JOINT_NAMES, Modalities
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.pack import Pack, load_pack
+from signloop.edge.formats.pack import LANDMARKS, Pack, load_starter
 from signloop.edge.perception.engine import Engine
 from signloop.edge.perception.engines.pose import PoseEngine
 from signloop.edge.sources.opencv import require_opencv
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from signloop.edge.perception.engines.gesture import GestureEngine
     from signloop.edge.perception.engines.masks import MaskEngine
 
-# The pack that turns colour into landmarks where no pose pack is named.
-DEFAULT_POSE = "pose"
 _E = TypeVar("_E", bound=Engine)
 
 
@@ -33,17 +32,13 @@ class EngineSet:
         # Those that packs asked for, and of them those whose gestures may give a command.
         self.named: list[Engine] = []
         self.urgent: list[Engine] = []
-        self._pose: PoseEngine | None = None
-
-    @property
-    def has_pose(self) -> bool:
-        return self._pose is not None
+        self.pose_pack: Pack | None = None
 
     def pose(self, pack: Pack) -> PoseEngine:
         """For a pose pack, whose landmarks the other packs then read, or for gestures that go by landmarks."""
         engine = self._named(self._pose_engine(pack), pack)
         if pack.manifest.kind == "pose":
-            self._pose = engine
+            self.pose_pack = pack
         return engine
 
     def gestures(self, pack: Pack, skin: Ellipse | None = None) -> "GestureEngine":
@@ -61,9 +56,13 @@ class EngineSet:
 
     def landmarks(self, stream: Stream, needs: Sequence[Modalities]) -> PoseEngine | None:
         """The engine that gives the signer's hands in `stream`. The default one is loaded when first needed."""
-        if self._pose is None and wants_landmarks(stream.contents, needs):
-            return self._pose_engine(load_pack(DEFAULT_POSE))
-        return self._pose
+        if self.pose_pack is not None:
+            return self._pose_engine(self.pose_pack)
+        return self._pose_engine(self._default_pose) if wants_landmarks(stream.contents, needs) else None
+
+    @cached_property
+    def _default_pose(self) -> Pack:
+        return load_starter(LANDMARKS)
 
     def forget_running(self) -> None:
         """Once the change is made, the old engines that this set does not share can be freed."""
@@ -103,23 +102,44 @@ def pose_pack(packs: Sequence[Pack]) -> Pack | None:
     return next(iter(poses), None)
 
 
+def reads_landmarks(needs: Modalities) -> bool:
+    """Whether a pack with these needs reads what a pose pack finds in colour."""
+    return needs.hand_dims > 0 or needs.joint_dims == 2
+
+
 def reads_colour(needs: Modalities) -> bool:
     """Whether a camera that can give colour should do so for a pack with these needs."""
-    return needs.colour or needs.hand_dims > 0
+    return needs.colour or reads_landmarks(needs)
 
 
 def wants_landmarks(held: Modalities, needs: Sequence[Modalities]) -> bool:
-    return held.colour and not held.hand_dims and any(one.hand_dims for one in needs)
+    return held.colour and not held.hand_dims and any(map(reads_landmarks, needs))
 
 
-def tracks_body(stream: Stream, stored_joints: bool) -> bool:
-    """Joints that are stored beside depth are only truth to score against, unless `stored_joints` is set."""
-    return stream.contents.depth and not (stream.contents.joint_dims and (stored_joints or stream.has_sdk_joints))
+def joints_source(
+    stream: Stream, needs: Sequence[Modalities], pose: Pack | None, stored_joints: bool = False
+) -> Literal["colour", "depth", "stream"]:
+    """Where the signer's joints come from. `pose` is the pose pack that is named, if any.
 
-
-def perceived(stream: Stream, needs: Sequence[Modalities], has_pose: bool, stored_joints: bool = False) -> Modalities:
-    """What the frames of `stream` hold after perception. Only depth with a rig gives hands in metres."""
+    Joints that are stored beside depth are only truth to score against, unless `stored_joints` is set.
+    """
     held = stream.contents
-    if held.colour and (has_pose or wants_landmarks(held, needs)):
+    has_bodies = wants_landmarks(held, needs) if pose is None else held.colour and pose.pose.method == "holistic"
+    is_flat = any(one.joint_dims == 2 for one in needs)
+    if has_bodies and held.joint_dims != 2 and (is_flat or not (held.depth or held.joint_dims)):
+        return "colour"
+    return "depth" if held.depth and not (held.joint_dims and (stored_joints or stream.has_sdk_joints)) else "stream"
+
+
+def perceived(
+    stream: Stream, needs: Sequence[Modalities], pose: Pack | None, stored_joints: bool = False
+) -> Modalities:
+    """What the frames of `stream` hold after perception. Only depth with a rig gives hands in metres.
+
+    Joints from colour come with the face.
+    """
+    held = stream.contents
+    if held.colour and (pose is not None or wants_landmarks(held, needs)):
         held = replace(held, hand_dims=max([2, *(one.hand_dims for one in needs if stream.has_rig)]))
-    return replace(held, joint_names=JOINT_NAMES, joint_dims=3) if tracks_body(stream, stored_joints) else held
+    source = joints_source(stream, needs, pose, stored_joints)
+    return held if source == "stream" else replace(held, joint_names=JOINT_NAMES, joint_dims=2 + (source == "depth"))

@@ -1,17 +1,20 @@
-"""Joining what the engines and the depth camera each know of one hand."""
+"""Joining what the engines and the depth camera each know of one hand, or of one person."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from signloop.calibration.lens import Lens, Rig
+from signloop.edge.core.clip import FACE_NAMES, JOINT_NAMES
 from signloop.edge.core.frames import Frame
-from signloop.edge.core.observation import Hand
+from signloop.edge.core.observation import Hand, Person
 from signloop.edge.perception.canonical import facing
 from signloop.edge.perception.engines.pose import PoseDetection
 from signloop.edge.perception.regions import PALM, WRIST, Region
 from signloop.edge.perception.tracker import Track
 
+_SIDES = ("left", "right")
 _HAND_M = 0.19
 _DISTANCES_M = np.arange(0.2, 4.5, 0.015)
 _AGREES_M, _UNDER_SKIN_M = 0.02, 0.012
@@ -19,8 +22,8 @@ _AGREES_M, _UNDER_SKIN_M = 0.02, 0.012
 _LARGEST_MISFIT = 1.7
 
 
-def fused_hand(track: Track, frame: Frame) -> Hand:
-    """Each part comes from the first engine that gives it."""
+def fused_hand(track: Track, frame: Frame, owner: tuple[int, int] | None = None) -> Hand:
+    """Each part comes from the first engine that gives it. `owner` is a person's id and a side, 0 for their left."""
     assert frame.colour is not None
     (height, width), detections = frame.colour.shape[:2], list(track.detections.values())
     box, presence = detections[0].box.clip(0, (width, height) * 2), detections[0].presence
@@ -32,13 +35,46 @@ def fused_hand(track: Track, frame: Frame) -> Hand:
     if frame.rig is not None and frame.depth_mm is not None and frame.intrinsics is not None:
         points = placed(pose, frame.depth_mm, frame.intrinsics, frame.rig)
     shape, position = (pose.shape, None) if points is None else (points - points[WRIST], points[WRIST])
-    return Hand(track.id, box, presence, None, pose.side, pose.landmarks, shape, position, mask)
+    person_id, side = (None, pose.side) if owner is None else (owner[0], _SIDES[owner[1]])
+    return Hand(track.id, box, presence, person_id, side, pose.landmarks, shape, position, mask)
+
+
+def fused_person(seen: Person, frame: Frame, tracked: Person | None) -> Person:
+    """Someone `seen` in colour, with joints in metres where there is depth. `tracked` is the same person in depth."""
+    if frame.rig is None or frame.depth_mm is None or frame.intrinsics is None:
+        return seen
+    if tracked is not None:
+        return replace(seen, joints=tracked.joints)
+    rays = frame.rig.colour.unproject(seen.joints.astype(np.float64) - 0.5, 1.0)
+    points = rays * (_distances(rays, frame.depth_mm, frame.intrinsics, frame.rig)[:, None] + _UNDER_SKIN_M)
+    return replace(seen, joints=((points - frame.rig.pose[:, 3]) @ frame.rig.pose[:, :3]).astype(np.float32))
+
+
+def head_pixel(tracked: Person | None, frame: Frame) -> np.ndarray | None:
+    """Where the head of someone who is tracked in metres lies in the colour."""
+    if tracked is None or frame.rig is None or not tracked.joints[0, 2] > 0:
+        return None
+    return frame.rig.to_colour(tracked.joints[:1].astype(np.float64))[0]
+
+
+def with_signer(frame: Frame, signer: Person | None) -> Frame:
+    """With the joints and the face that were found in its colour, in image heights."""
+    assert frame.colour is not None
+    joints, face = (np.full((len(names), 2), np.nan, np.float32) for names in (JOINT_NAMES, FACE_NAMES))
+    if signer is not None:
+        joints[:], face[:] = signer.landmarks, signer.face
+    height = len(frame.colour)
+    return replace(frame, joints=joints / height, joint_names=JOINT_NAMES, face=face / height, face_names=FACE_NAMES)
 
 
 def signer_hands(hands: Sequence[Hand], height: int, dims: int) -> np.ndarray:
-    """The two that have been followed longest, as a clip stores them: in image heights, or in metres."""
+    """As a clip stores them: in image heights, or in metres.
+
+    A person's left hand has the first slot. Of hands with no person, it is the two that have been followed longest.
+    """
     slots = np.full((2, 21, dims), np.nan, np.float32)
-    for slot, hand in zip(slots, sorted(hands, key=lambda one: one.id), strict=False):
+    for order, hand in enumerate(sorted(hands, key=lambda one: one.id)[:2]):
+        slot = slots[order if hand.person_id is None else _SIDES.index(str(hand.side))]
         if dims == 2 and hand.landmarks is not None:
             slot[:] = hand.landmarks / height
         elif hand.position is not None:
@@ -77,12 +113,16 @@ def placed(hand: PoseDetection, depth_mm: np.ndarray, intrinsics: np.ndarray, ri
 
 
 def _palm_distance(rays: np.ndarray, depth_mm: np.ndarray, intrinsics: np.ndarray, rig: Rig) -> float | None:
-    """Rays through the palm are walked until the depth camera sees a surface there."""
-    inside = (rays[PALM] + rays[PALM].mean(axis=0)) / 2
-    points = (inside[:, None] * _DISTANCES_M[:, None] - rig.pose[:, 3]) @ rig.pose[:, :3]
+    distances = _distances((rays[PALM] + rays[PALM].mean(axis=0)) / 2, depth_mm, intrinsics, rig)
+    return float(np.nanmedian(distances)) if np.isfinite(distances).sum() >= 3 else None
+
+
+def _distances(rays: np.ndarray, depth_mm: np.ndarray, intrinsics: np.ndarray, rig: Rig) -> np.ndarray:
+    """Each ray of the colour camera is walked until the depth camera sees a surface there. NaN where it never does."""
+    points = (np.nan_to_num(rays, nan=1e3)[:, None] * _DISTANCES_M[:, None] - rig.pose[:, 3]) @ rig.pose[:, :3]
     pixels = np.rint(points[..., :2] / points[..., 2:] * intrinsics[:2] + intrinsics[2:])
     u, v = np.moveaxis(within := pixels.clip(0, np.subtract(depth_mm.shape[::-1], 1)).astype(np.int64), -1, 0)
     beyond = depth_mm[v, u] / 1e3 - points[..., 2]
     met = (np.abs(beyond) < _AGREES_M) & (within == pixels).all(axis=-1)
-    (rows,), first = met.any(axis=1).nonzero(), met.argmax(axis=1)
-    return float(np.median(_DISTANCES_M[first[rows]] + beyond[rows, first[rows]])) if len(rows) >= 3 else None
+    first = met.argmax(axis=1)
+    return np.where(met.any(axis=1), _DISTANCES_M[first] + beyond[np.arange(len(rays)), first], np.nan)

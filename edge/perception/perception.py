@@ -1,4 +1,4 @@
-"""From frames to observations: joints from depth, and hands from colour. Each is found once, for all packs."""
+"""From frames to observations: people from depth or colour, and hands from colour, each found once for all packs."""
 
 import logging
 import time
@@ -13,8 +13,16 @@ from signloop.edge.backends import backend_threads
 from signloop.edge.core.clip import JOINT_NAMES, Clip, Modalities
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.observation import Observation, Person
-from signloop.edge.perception.engine_set import EngineSet, perceived, tracks_body
-from signloop.edge.perception.fusion import fused_hand, palm_regions, signer_hands, warm_fusion
+from signloop.edge.perception.engine_set import EngineSet, joints_source, perceived
+from signloop.edge.perception.fusion import (
+    fused_hand,
+    fused_person,
+    head_pixel,
+    palm_regions,
+    signer_hands,
+    warm_fusion,
+    with_signer,
+)
 from signloop.edge.perception.tracker import HandTracker
 from signloop.edge.sources import Stream, clip_stream
 
@@ -39,7 +47,7 @@ class Perception:
         self.engines, self._stored_joints, self._on_stage = engines or EngineSet(), stored_joints, on_stage
         self._hands = HandTracker(beside)
         self._landmarks: PoseEngine | None = None
-        self._tracks_body = self._tracks_hands = self._found_someone = False
+        self._tracks_body = self._joints_from_colour = self._tracks_hands = self._found_someone = False
         self._hand_dims = 0
 
     @cached_property
@@ -52,14 +60,16 @@ class Perception:
     def begin(self, stream: Stream, needs: Sequence[Modalities] = (), max_hands: int | None = None) -> Modalities:
         """Get ready for the first frame of `stream`. Returns what its frames will hold for packs with those `needs`."""
         self._hands.reset()
-        self._tracks_body, self._found_someone = tracks_body(stream, self._stored_joints), False
-        if self._tracks_body:
-            self._body.reset()
+        self._tracks_body = self._found_someone = False
         return self.adapt(stream, needs, max_hands)
 
     def adapt(self, stream: Stream, needs: Sequence[Modalities], max_hands: int | None = None) -> Modalities:
         """As `begin`, after a change of `engines` in mid-stream. People and hands that are tracked stay so."""
-        held = perceived(stream, needs, self.engines.has_pose, self._stored_joints)
+        held = perceived(stream, needs, self.engines.pose_pack, self._stored_joints)
+        source = joints_source(stream, needs, self.engines.pose_pack, self._stored_joints)
+        if source == "depth" and not self._tracks_body:
+            self._body.reset()
+        self._tracks_body, self._joints_from_colour = source == "depth", source == "colour"
         self._landmarks = self.engines.landmarks(stream, needs) if held.colour else None
         engines = [*filter(None, [self._landmarks]), *self.engines.named] if held.colour else []
         self._hands.use(dict.fromkeys(engines), self.engines.urgent, max_hands)
@@ -75,18 +85,36 @@ class Perception:
             began, joints = time.perf_counter(), self._body.joints(frame.depth_mm, frame.intrinsics, frame.t)
             frame, signer_id = replace(frame, joints=joints, joint_names=JOINT_NAMES), self._body.person_id
             self._on_stage(BODY_STAGE, time.perf_counter() - began)
-        people = _signer(frame, signer_id)
+        people = () if self._joints_from_colour else _signer(frame, signer_id)
         self._found_someone = self._found_someone or bool(people)
-        if not self._tracks_hands:
-            return Observation(frame, people, (), signer_id if people else None)
+        observation = Observation(frame, people, (), signer_id if people else None)
+        if self._tracks_hands:
+            began, observation = time.perf_counter(), self._with_colour(observation)
+            self._on_stage(HANDS_STAGE if self._landmarks is None else LANDMARKS_STAGE, time.perf_counter() - began)
+        return observation
+
+    def _with_colour(self, known: Observation) -> Observation:
+        """`known` has the signer whom depth or the source has tracked, if any."""
+        frame, people, signer_id, bodies = known.frame, known.people, known.signer_id, self._hands.people
         assert frame.colour is not None
-        began, tracks = time.perf_counter(), self._hands.step(frame.colour, frame.t, palm_regions(frame))
-        fused = [fused_hand(track, frame) for track in tracks]
+        tracked = next((one for one in people if one.joints.shape[1] == 3), None)
+        if bodies is not None:
+            bodies.step(frame.colour, frame.t, head_pixel(tracked, frame))
+        tracks = self._hands.step(frame.colour, frame.t, palm_regions(frame))
+        hands = tuple(fused_hand(track, frame, bodies.owner(track.id) if bodies else None) for track in tracks)
+        if bodies is not None and bodies.signer_id is not None:
+            signer_id = bodies.signer_id
+            people = tuple(fused_person(one, frame, tracked if one.id == signer_id else None) for one in bodies.people)
         if self._landmarks is not None:
-            own = [hand for hand, track in zip(fused, tracks, strict=True) if self._landmarks in track.detections]
+            own = [
+                hand
+                for hand, track in zip(hands, tracks, strict=True)
+                if self._landmarks in track.detections and (bodies is None or bodies.is_signers(hand.id))
+            ]
             frame = replace(frame, hands=signer_hands(own, len(frame.colour), self._hand_dims))
-        self._on_stage(HANDS_STAGE if self._landmarks is None else LANDMARKS_STAGE, time.perf_counter() - began)
-        return Observation(frame, people, tuple(fused), signer_id if people else None, self._hands.outputs(frame.t))
+        if self._joints_from_colour:
+            frame = with_signer(frame, next((one for one in people if one.id == signer_id), None))
+        return Observation(frame, people, hands, signer_id, self._hands.outputs(frame.t))
 
     def end(self, stream: Stream, last: Frame) -> None:
         """A recording in another unit would otherwise give nothing, and no reason."""

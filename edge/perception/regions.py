@@ -25,6 +25,10 @@ class Region:
     def of_box(cls, box: np.ndarray, mirrored: bool = False) -> "Region":
         return cls(*square(box, 1), mirrored=mirrored)
 
+    @classmethod
+    def of_image(cls, image: np.ndarray, angle_rad: float = 0.0) -> "Region":
+        return cls(np.array(image.shape[1::-1]) / 2, float(max(image.shape[:2])), angle_rad)
+
     @property
     def box(self) -> np.ndarray:
         """As if it were not turned."""

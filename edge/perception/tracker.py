@@ -7,14 +7,19 @@ import itertools
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from signloop.edge.core.observation import Detection, EngineOutput
 from signloop.edge.perception.engine import FOUND, Engine, HandFilter
+from signloop.edge.perception.people import PeopleTracker
 from signloop.edge.perception.regions import Region, box_distance
 from signloop.edge.perception.search import Search
 from signloop.kernels.boxes import overlaps
+
+if TYPE_CHECKING:
+    from signloop.edge.perception.engines.holistic import HolisticEngine
 
 MAX_HANDS = 6
 # A hand that comes back within this time keeps its id.
@@ -23,6 +28,8 @@ _REMEMBERED_S = 1.0
 _BLINKS_ALONE = 5
 # Two engines' boxes are of one hand from the first IoU, and stay so down to the second.
 _JOINED, _PARTED = 0.25, 0.1
+# A second wrist is tried in a tick only if no hand had to be followed in it.
+_WRISTS_A_TICK = 2
 
 
 @dataclass(eq=False)
@@ -73,6 +80,8 @@ class HandTracker:
         self._searchers: dict[Engine, _Searcher] = {}
         self._tracks: list[Track] = []
         self._ids = itertools.count()
+        # Where an engine also reads bodies.
+        self.people: PeopleTracker | None = None
 
     def use(self, engines: Collection[Engine], urgent: Collection[Engine] = (), max_hands: int | None = None) -> None:
         """Engines that were in use before keep their tracks. The `urgent` ones may see a stop, and so never relax.
@@ -80,6 +89,10 @@ class HandTracker:
         The search rests while `max_hands` are in view. With no such limit it goes on, and the best MAX_HANDS are kept.
         """
         self._limit = max_hands or math.inf
+        if (bodies := next((engine for engine in engines if engine.reads_bodies), None)) is None:
+            self.people = None
+        elif self._people_of(bodies) is None:
+            self.people = PeopleTracker(cast("HolisticEngine", bodies), self._beside)
         self._searchers = {
             engine: self._searchers.get(engine) or _Searcher(Search(engine.detect, engine.search_s, self._beside))
             for engine in engines
@@ -94,6 +107,8 @@ class HandTracker:
             searcher.search.reset()
             searcher.untried, searcher.searched_at = [], -math.inf
         self._tracks, self._ids = [], itertools.count()
+        if self.people is not None:
+            self.people.reset()
 
     def step(self, image: np.ndarray, t: float, hints: Sequence[Region] = ()) -> list[Track]:
         """The hands in this image, best first. `hints` are regions where another sensor expects one."""
@@ -101,9 +116,10 @@ class HandTracker:
         for engine, searcher in self._searchers.items():
             others = [Region.of_box(track.box) for track in self._tracks if track.seen_at == t]
             self._step(engine, searcher, image, t, [*hints, *others] if engine.takes_hints else [])
+            self._claim(engine, t)
         self._tracks = sorted(
             (track for track in self._tracks if track.trails),
-            key=lambda track: (-track.seen_at, min(one.rank for one in track.detections.values())),
+            key=lambda track: (-track.seen_at, *self._rank(track)),
         )[: int(min(self._limit, MAX_HANDS))]
         return [track for track in self._tracks if track.seen_at == t]
 
@@ -119,25 +135,48 @@ class HandTracker:
         }
 
     def _step(self, engine: Engine, searcher: _Searcher, image: np.ndarray, t: float, hints: list[Region]) -> None:
-        search = searcher.search
+        search, people = searcher.search, self._people_of(engine)
         if searcher.searched_at == -math.inf and not search.is_busy:
             # It may be the only image, so it is read whole.
             searcher.searched_at, searcher.delay_s = t, 0.0
-            self._add(engine, engine.read_still(image, hints), t)
+            wrists = () if people is None else people.empty_wrists(image)
+            self._add(engine, engine.read_still(image, [*hints, *wrists]), t)
             return
         self._land(engine, searcher, t, hints)
-        self._follow(engine, image, t)
+        followed = self._follow(engine, image, t)
+        tries = engine.tries_a_tick
+        if people is not None:
+            self._claim(engine, t)
+            wrists = people.empty_wrists(image, only_signer=self._limit < math.inf)
+            for region in itertools.islice(wrists, max(_WRISTS_A_TICK - followed, 1)):
+                self._add(engine, [engine.settle(image, region)], t)
+                tries -= bool(followed)
         seen = self._seen(engine, t)
         if len(seen) >= self._limit and not engine.only_carries:
             searcher.untried = []
             return
-        is_relaxed = len(seen) == len(self._trails(engine)) > 0 and not searcher.is_urgent
+        is_known = len(seen) == len(self._trails(engine)) > 0 or (people is not None and people.signer_id is not None)
+        is_relaxed = is_known and not searcher.is_urgent
+        # A hand that may give a stop never waits for its turn.
+        tries = engine.tries_a_tick if searcher.is_urgent else max(tries, 0)
         search.begin(image, t, engine.relaxed_every_s if is_relaxed else engine.search_every_s)
         # A search that takes no time lands at once.
         self._land(engine, searcher, t, hints)
         untried = [region for region in searcher.untried if not any(one.covers(region) for one in seen)]
-        tried, searcher.untried = untried[: engine.tries_a_tick], untried[engine.tries_a_tick :]
+        tried, searcher.untried = untried[:tries], untried[tries:]
         self._add(engine, [engine.settle(image, region) for region in tried], t)
+
+    def _people_of(self, engine: Engine) -> PeopleTracker | None:
+        return self.people if self.people is not None and self.people.engine is engine else None
+
+    def _claim(self, engine: Engine, t: float) -> None:
+        if (people := self._people_of(engine)) is not None:
+            people.claim({track.id: trail.filter.raw for track, trail in self._trails(engine) if trail.seen_at == t})
+
+    def _rank(self, track: Track) -> tuple[bool, bool, float]:
+        """A hand that shows a gesture comes first, and then the signer's."""
+        is_plain, doubt = min(one.rank for one in track.detections.values())
+        return is_plain, self.people is not None and not self.people.is_signers(track.id), doubt
 
     def _trails(self, engine: Engine) -> list[tuple[Track, Trail]]:
         return [(track, track.trails[engine]) for track in self._tracks if engine in track.trails]
@@ -153,13 +192,12 @@ class HandTracker:
         for _, trail in self._trails(engine) if engine.only_carries else ():
             trail.is_followed = False
 
-    def _follow(self, engine: Engine, image: np.ndarray, t: float) -> None:
+    def _follow(self, engine: Engine, image: np.ndarray, t: float) -> int:
+        """Returns how many places were refined."""
         trails = sorted(self._trails(engine), key=lambda pair: (-pair[1].seen_at, pair[0].id))
         since = max(trails[0][1].seen_at - engine.blink_s, t - _BLINKS_ALONE * engine.blink_s) if trails else t
-        strays = []
-        for track, trail in trails:
-            if not (trail.is_followed and since <= trail.seen_at < t):
-                continue
+        strays, due = [], [pair for pair in trails if pair[1].is_followed and since <= pair[1].seen_at < t]
+        for track, trail in due:
             detection = engine.refine(image, trail.filter.predict(t - trail.seen_at))
             if detection.presence < engine.kept or any(one.duplicates(detection) for one in self._seen(engine, t)):
                 continue
@@ -171,6 +209,7 @@ class HandTracker:
                 trail.filter.update(detection, t - trail.seen_at)
                 trail.seen_at = t
         self._add(engine, strays, t)
+        return len(due)
 
     def _add(self, engine: Engine, detections: Sequence[Detection], t: float) -> None:
         """Give each hand that is new to `engine` the track that fits it best, or else one of its own."""

@@ -18,7 +18,12 @@ class PoseRecogniser(Recogniser):
 
     def update(self, observation: Observation) -> list[Result]:
         seen = self._engine.detections(observation)
-        return [{"type": "hands", "hands": [described(hand) for hand in observation.hands if hand.id in seen]}]
+        hands = [
+            described(hand) | ({"person": hand.person_id} if self._engine.reads_bodies else {})
+            for hand in observation.hands
+            if hand.id in seen
+        ]
+        return [{"type": "hands", "hands": hands}]
 
 
 def described(hand: Hand) -> Result:

@@ -13,7 +13,7 @@ from signloop.edge.core.events import CAMERA_BACK, CAMERA_LOST, Event
 from signloop.edge.core.options import RunOptions
 from signloop.edge.core.recogniser import Recogniser
 from signloop.edge.formats.files import name_key
-from signloop.edge.formats.pack import Pack
+from signloop.edge.formats.pack import LANDMARKS, Pack, load_starter
 from signloop.edge.formats.signer import SignerCalibration
 from signloop.edge.perception.engine_set import EngineSet, perceived
 from signloop.edge.recognisers.signs.grammar import Sentence
@@ -128,24 +128,22 @@ def opened(
 
     A recogniser that finds hands by itself is given with its engines.
     """
-    stop, engines = session.stop, EngineSet()
-    if session.pose is not None:
-        engines.pose(session.pose)
+    stop, engines, pose = session.stop, EngineSet(), session.pose
+    if pose is not None:
+        engines.pose(pose)
     streams = open_source(session.source, None, session.settings, stop)
     with ExitStack() as held:
         first = next(streams)
         unplayed = held.enter_context(ExitStack())
         unplayed.callback(first.close)
-        contents, hooks = perceived(first, (), engines.has_pose, session.stored_joints), Hooks()
-        if session.pose is not None and not contents.colour:
+        if pose is None and first.contents == Modalities(colour=True) and not session.settings.colour:
+            engines.pose(pose := load_starter(LANDMARKS))
+        contents, hooks = perceived(first, (), pose, session.stored_joints), Hooks()
+        if pose is not None and not contents.colour:
             raise InputError(first.name, "it has no colour for the pose pack to read", "Leave out --pose.")
         if not (contents.joint_dims or contents.hand_dims or session.settings.colour):
             cause = f"it has {contents}, in which no hands can be followed"
-            raise InputError(
-                first.name,
-                cause,
-                "Name a pose pack with --pose, such as `pose`, or use a depth camera. Or record --gestures.",
-            )
+            raise InputError(first.name, cause, "Use a colour or a depth camera. Or record --gestures.")
         if session.show:
             overlay = held.enter_context(closing(open_overlay(first, True, None, first.is_live, stop)))
             hooks = Hooks(on_tick=(overlay.on_tick,))
@@ -162,5 +160,5 @@ def opened(
                 yield event
 
         # Takes of signs keep no colour.
-        contents = contents if session.pose is None else replace(contents, colour=False)
+        contents = contents if pose is None else replace(contents, colour=False)
         yield first, contents, lambda listener, own=engines: held.enter_context(closing(events(listener, own)))

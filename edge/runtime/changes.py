@@ -11,5 +11,5 @@ class HandChanges:
 
     def is_news(self, result: Result) -> bool:
         told = self._told
-        self._told = {hand["id"]: (hand.get("label"), hand.get("side")) for hand in result["hands"]}
+        self._told = {hand["id"]: (hand.get("label"), hand.get("side"), hand.get("person")) for hand in result["hands"]}
         return told != self._told

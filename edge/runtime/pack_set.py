@@ -36,7 +36,7 @@ class PackSet:
 
     def prepare(self, stream: Stream, stored_joints: bool) -> None:
         """Refuse `stream`, or load what it needs. It takes no frame, so the stream may be playing in another thread."""
-        held = perceived(stream, self.needs, self.engines.has_pose, stored_joints)
+        held = perceived(stream, self.needs, self.engines.pose_pack, stored_joints)
         for name, recogniser in self.recognisers:
             check_source(name, recogniser.needs, stream, held)
         self.engines.landmarks(stream, self.needs)

@@ -39,20 +39,17 @@ def video(tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("video") / "wave.avi", *images)
 
 
-def test_it_reads_a_video_through_a_pose_pack_and_asks_for_one(pack, video, tmp_path):
+def test_it_reads_a_video_through_a_pose_pack(pack, video, tmp_path):
     assert said(run([pack, "pose"], video, backend="onnx", captions=tmp_path / "a.vtt"))[0].startswith("wave")
     assert "\nwave" in (tmp_path / "a.vtt").read_text()
-    with pytest.raises(InputError, match="Name a pose pack"):
-        run(pack, video, backend="onnx")
 
 
 def test_a_device_s_checks_know_what_the_pose_pack_gives(pack, video):
     profile, pose = open_profile("kiosk"), load_pack("pose")
     assert {finding.status for finding in check_camera(str(video), profile.camera, [pose, pack])} == {"ok", "skipped"}
     check_fit([pack, pose], profile)
-    for packs, cause in (([pack], "a camera has none"), ([pose, pose], "only one pose pack")):
-        with pytest.raises(InputError, match=cause):
-            check_fit(packs, profile)
+    with pytest.raises(InputError, match="only one pose pack"):
+        check_fit([pose, pose], profile)
 
 
 def test_a_take_is_recorded_from_colour_as_landmarks(video, tmp_path):

@@ -32,7 +32,10 @@ class Guide:
 
 def advice_for(tick: Tick) -> str:
     clip = tick.frame.clip
-    return _for_hands(tick) if clip.joints is None else _for_body(clip, clip.joints[0])
+    # Joints from colour are guessed even outside the image, so the hands say more.
+    if clip.joints is None or (clip.joints.shape[2] == 2 and tick.frame.colour is not None):
+        return _for_hands(tick)
+    return _for_body(clip, clip.joints[0])
 
 
 def _for_body(clip: Clip, joints: np.ndarray) -> str:

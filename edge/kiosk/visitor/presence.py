@@ -55,9 +55,10 @@ class Presence:
             self.began_t, self._seen_t, self._unseen_s = -math.inf, frame.t, 0.0
         clip = frame.clip
         has_body = clip.joints is not None and not np.isnan(clip.joints).all()
-        if clip.joints is not None:
-            self._follow(frame.t, has_body)
         has_hands = clip.hands is not None and not np.isnan(clip.hands).all()
+        if clip.joints is not None:
+            # A webcam may show only a visitor's hands.
+            self._follow(frame.t, has_body or (has_hands and clip.joints.shape[2] == 2))
         if has_body or has_hands or any(result["hands"] for result in hands.values()):
             self.seen_at = self.tick.at
 

@@ -89,12 +89,11 @@ class PoseEngine(Engine[PoseDetection]):
         return PoseFilter(self, first)
 
     def _close_ups(self, image: np.ndarray) -> Iterator[PoseDetection]:
-        middle, side = np.array(image.shape[1::-1]) / 2, max(image.shape[:2])
         for angle_rad in self.close_up_angles_rad:
-            hand = self.settle(image, Region(middle, side, angle_rad))
+            hand = self.settle(image, Region.of_image(image, angle_rad))
             if hand.presence >= _SURE_CLOSE_UP:
                 # On the crop's grey, even a blank image has an outline. A hand is still there once that is gone.
-                rim = side // 2
+                rim = max(image.shape[:2]) // 2
                 wider = np.pad(image, ((rim, rim), (rim, rim), (0, 0)), "edge")
                 if self.refine(wider, self.around(hand.landmarks + rim)).presence >= FOUND:
                     yield hand

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from signloop.edge.backends import Network, load_networks
 from signloop.edge.formats.pack import Manifest, Pack, misfit
-from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
-from signloop.edge.perception.engines import cascade, mediapipe
+from signloop.edge.formats.settings.pose import BODY_LANDMARKER, HAND_RECROP, LANDMARKER, PERSON_DETECTOR, POSE_DETECTOR
+from signloop.edge.perception.engines import cascade, holistic, mediapipe
 from signloop.edge.perception.engines.pose import PoseEngine
 
 _CELLS = cascade.VIEW_PX // (2 * cascade.MASK_CELL_PX)
 # Each network's input and output.
-SHAPES = {
+SHAPES: dict[str, dict[str, tuple[tuple[int, ...], tuple[int, ...]]]] = {
     "cascade": {
         POSE_DETECTOR: ((1, cascade.VIEW_PX, cascade.VIEW_PX, 3), (1, _CELLS, _CELLS, 4)),
         LANDMARKER: ((1, cascade.CROP_PX, cascade.CROP_PX, 3), (1, cascade.SAID + 21 * cascade.MAP_CELLS**2)),
@@ -23,6 +23,11 @@ SHAPES = {
         LANDMARKER: ((1, mediapipe.CROP_PX, mediapipe.CROP_PX, 3), (1, sum(mediapipe.HAND_VALUES))),
     },
 }
+SHAPES["holistic"] = SHAPES["mediapipe"] | {
+    PERSON_DETECTOR: ((1, holistic.VIEW_PX, holistic.VIEW_PX, 3), (1, len(holistic.ANCHORS), holistic.PERSON_VALUES)),
+    BODY_LANDMARKER: ((1, holistic.CROP_PX, holistic.CROP_PX, 3), (1, holistic.BODY_VALUES)),
+    HAND_RECROP: ((1, holistic.CROP_PX, holistic.CROP_PX, 3), (1, 1, 1, 4)),
+}
 
 
 def load_pose_engine(pack: Pack, backend: str = "auto") -> PoseEngine:
@@ -32,6 +37,8 @@ def load_pose_engine(pack: Pack, backend: str = "auto") -> PoseEngine:
 
 def pose_engine_of(manifest: Manifest, networks: Mapping[str, Network]) -> PoseEngine:
     assert manifest.pose is not None
+    if manifest.pose.method == "holistic":
+        return holistic.HolisticEngine(networks)
     kind = cascade.CascadeEngine if manifest.pose.method == "cascade" else mediapipe.MediaPipeEngine
     return kind(networks[POSE_DETECTOR], networks[LANDMARKER])
 

@@ -74,7 +74,7 @@ def is_drawable(pixels: np.ndarray) -> bool:
 
 
 def _pixels(person: Person, frame: Frame) -> np.ndarray:
-    joints = person.joints.astype(np.float64)
+    joints = (person.joints if person.landmarks is None else person.landmarks).astype(np.float64)
     if joints.shape[1] == 2:
         return joints
     ahead = np.where(joints[:, 2:] > 0, joints, np.nan)

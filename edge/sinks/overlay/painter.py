@@ -16,6 +16,7 @@ from signloop.edge.sinks.overlay.drawing import (
     RIGHT,
     WHITE,
     draw_body,
+    draw_chain,
     draw_fingers,
     is_drawable,
 )
@@ -68,6 +69,8 @@ class Painter:
             places = dict.fromkeys(JOINT_NAMES, np.full(2, np.nan))
             places |= zip(clip.joint_names, self._view.points(clip.joints[0]), strict=True)
             draw_body(area, places)
+        for point in () if clip.face is None else self._view.points(clip.face[0]):
+            draw_chain(area, [point], WHITE, 1)
 
     def _mask(self, area: np.ndarray, hand: Event) -> None:
         """Each hand has a colour of its own, so that two which overlap stand apart."""

@@ -52,8 +52,10 @@ class View:
         """Joints or landmarks (N, 2 or 3) as places on the area, NaN where they have none."""
         if not self._image_height:
             return self._placed(points[:, :2])
+        if points.shape[1] == 2 and self._has_colour:
+            return self.colour_pixels(points * self._image_height)
         if points.shape[1] == 2:
-            return self.pixels(points * (self._image_height if self._clip.depth is None else len(self._clip.depth[0])))
+            return self.pixels(points * self._image_height)
         if self._clip.intrinsics is None:
             return np.full((len(points), 2), np.nan)
         ahead = np.where(points[:, 2:] > 0, points, np.nan).astype(np.float64)

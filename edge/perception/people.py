@@ -1,0 +1,148 @@
+"""Following people in colour, and choosing the signer among them."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from signloop.edge.core.observation import Person
+from signloop.edge.perception.body_points import NOSE, PALMS, SHOULDERS, BodyDetection
+from signloop.edge.perception.engine import FOUND
+from signloop.edge.perception.engines.pose import PoseDetection
+from signloop.edge.perception.person_track import PersonTrack
+from signloop.edge.perception.regions import Region
+from signloop.edge.perception.search import Search
+
+if TYPE_CHECKING:
+    from signloop.edge.perception.engines.holistic import HolisticEngine
+
+MAX_PEOPLE = 4
+# How long after its frame a search lands, and how often one begins: with nobody in view, and with somebody.
+_SEARCH_S, _SEARCH_EMPTY_S, _SEARCH_EVERY_S = 0.03, 0.19, 0.99
+# How often a body is read: the signer's, and another's.
+_SIGNER_EVERY_S, _BYSTANDER_EVERY_S = 0.09, 0.19
+# Someone who comes back within this time keeps their id, and their place as the signer.
+_REMEMBERED_S = 1.0
+# Two faces within this share of the shoulders' width are one.
+_SAME_FACE = 0.4
+# What a person's standing is multiplied by: for having raised a hand, for being the signer, and for signing now.
+_HAS_SIGNED, _IS_SIGNER, _IS_SIGNING = 1.2, 1.1, 1.5
+
+
+class PeopleTracker:
+    """Reads at most one body in a tick, but for a stream's first. `beside` is as in Search."""
+
+    def __init__(self, engine: "HolisticEngine", beside: bool = False) -> None:
+        self.engine, self._search = engine, Search(engine.detect_people, _SEARCH_S, beside)
+        self.reset()
+
+    def reset(self) -> None:
+        self._search.reset()
+        self._tracks: list[PersonTrack] = []
+        self._untried: list[Region] = []
+        self._ids, self._t = itertools.count(), -math.inf
+        self._signer: PersonTrack | None = None
+
+    @property
+    def signer_id(self) -> int | None:
+        return None if self._signer is None else self._signer.id
+
+    @property
+    def people(self) -> tuple[Person, ...]:
+        return tuple(track.person() for track in self._tracks)
+
+    def owner(self, hand_id: int) -> tuple[int, int] | None:
+        """Whose hand it is, and on which side: 0 for their left."""
+        return next(((one.id, one.hand_ids.index(hand_id)) for one in self._tracks if hand_id in one.hand_ids), None)
+
+    def is_signers(self, hand_id: int) -> bool:
+        """With nobody in view, as in a close-up, every hand is."""
+        return self._signer is None or hand_id in self._signer.hand_ids
+
+    def step(self, image: np.ndarray, t: float, signer_head: np.ndarray | None = None) -> None:
+        """`signer_head` is where another sensor sees the head of the person whom it follows."""
+        is_first, self._t = self._t == -math.inf and not self._search.is_busy, t
+        self._tracks = [track for track in self._tracks if t - track.seen_at <= _REMEMBERED_S]
+        if is_first:
+            # It may be the only image, so it is read whole.
+            self._search.began_at = t
+            for _, region in self.engine.detect_people(image):
+                self._add(self.engine.read_body(image, self.engine.read_body(image, region).region))
+        else:
+            self._search_on(image)
+            self._read_one(image)
+        for track in self._tracks:
+            track.predict(t)
+        self._choose_signer(image.shape[1], signer_head)
+
+    def claim(self, hands: Mapping[int, PoseDetection]) -> None:
+        """Give each of this frame's hands, by id, to the arm that fits it best, if any does."""
+        pairs = [
+            (track.misfit(side, hand_id, hand), hand_id, track, side)
+            for track, side, (hand_id, hand) in itertools.product(self._tracks, (0, 1), hands.items())
+        ]
+        owners: dict[tuple[PersonTrack, int], int] = {}
+        for misfit, hand_id, track, side in sorted(pairs, key=lambda pair: pair[0]):
+            if misfit <= 1 and (track, side) not in owners and hand_id not in owners.values():
+                owners[track, side] = hand_id
+        for track, side in itertools.product(self._tracks, (0, 1)):
+            if (owned := owners.get((track, side))) is not None:
+                track.hold(side, owned, hands[owned], self._t)
+            else:
+                track.release(side, hands)
+
+    def empty_wrists(self, image: np.ndarray, only_signer: bool = False) -> Iterator[Region]:
+        """Where to look for hands that no arm holds yet, the signer's first. Each is worked out when it is taken."""
+        for track in sorted(self._tracks, key=lambda one: one is not self._signer):
+            if track is self._signer or (track.seen_at == self._t and not only_signer):
+                for side in sorted(track.empty_sides(image.shape), key=lambda one: track.tried_at[one]):
+                    track.tried_at[side] = self._t
+                    yield self.engine.hand_region(image, track.points[PALMS[side]])
+
+    def _search_on(self, image: np.ndarray) -> None:
+        followed = [track for track in self._tracks if track.is_followed]
+        if (found := self._search.landed(self._t)) is not None:
+            self._untried = [region for face, region in found if _with_face(followed, face) is None]
+        is_settled = self._signer in followed
+        self._search.begin(image, self._t, _SEARCH_EVERY_S if is_settled else _SEARCH_EMPTY_S)
+
+    def _read_one(self, image: np.ndarray) -> None:
+        def lateness_s(track: PersonTrack) -> float:
+            if track is not self._signer:
+                return self._t - track.read_at - _BYSTANDER_EVERY_S
+            return self._t - track.read_at - (0.0 if track.awaits_hand(image.shape) else _SIGNER_EVERY_S)
+
+        due = max(self._tracks, key=lateness_s, default=None)
+        if self._untried:
+            self._add(self.engine.read_body(image, self._untried.pop(0)))
+        elif due is not None and lateness_s(due) >= 0:
+            due.read_at, body = self._t, self.engine.read_body(image, due.region)
+            # A crop holds the neighbours too, and the network may slip on to one of them.
+            is_another = _with_face(self._tracks, body.points[NOSE]) not in (due, None)
+            if body.presence >= FOUND and not is_another:
+                due.update(body, self._t)
+
+    def _add(self, body: BodyDetection) -> None:
+        if body.presence < FOUND:
+            return
+        if (known := _with_face(self._tracks, body.points[NOSE])) is not None:
+            known.update(body, self._t)
+        elif len(self._tracks) < MAX_PEOPLE:
+            self._tracks.append(PersonTrack(next(self._ids), body, self._t))
+
+    def _choose_signer(self, width_px: int, head: np.ndarray | None) -> None:
+        def standing(track: PersonTrack) -> float:
+            off_centre = min(abs(track.points[SHOULDERS, 0].mean() / width_px - 0.5), 0.5)
+            kept = _IS_SIGNING if self._t - track.raised_at <= _REMEMBERED_S else _IS_SIGNER
+            signed = _HAS_SIGNED if track.raised_at > -math.inf else 1.0
+            return float(track.size_px * (1 - off_centre) * signed * (kept if track is self._signer else 1.0))
+
+        named = None if head is None else _with_face(self._tracks, head)
+        self._signer = named or max(self._tracks, key=standing, default=None)
+
+
+def _with_face(tracks: list[PersonTrack], place: np.ndarray) -> PersonTrack | None:
+    apart = {track: math.dist(track.points[NOSE], place) / track.size_px for track in tracks}
+    return min((track for track in tracks if apart[track] <= _SAME_FACE), key=apart.__getitem__, default=None)
