@@ -18,9 +18,9 @@ from signloop.edge.device.layout import STATE
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.device.zips import MAX_ARCHIVE_BYTES
 from signloop.edge.formats.files import replacing
-from signloop.edge.formats.pack import MANIFEST, Pack
+from signloop.edge.formats.pack import LANDMARKS, Pack, load_starter
 from signloop.edge.kiosk.http.address import Address
-from signloop.edge.maintenance.fitting import check_fit
+from signloop.edge.maintenance.fitting import check_fit, needs_landmarks_pack
 from signloop.edge.maintenance.store_sources import packs_to_install
 from signloop.export.archive.includes import sorted_includes
 from signloop.export.archive.listing import LISTING, Listing, Target
@@ -88,7 +88,8 @@ def write_archive(packs: Sequence[Pack], output: Path, target: Target, profile: 
         check_fit(packs, settings)
         (scratch / "wheels").mkdir()
         extras = ["tflite-runtime"] if backend == "tflite-runtime" else []
-        gathered = gather_wheels(target, [write_own_wheel(scratch), *wheels], extras, scratch / "wheels")
+        own = write_own_wheel(scratch, [load_starter(LANDMARKS)] if needs_landmarks_pack(packs) else [])
+        gathered = gather_wheels(target, [own, *wheels], extras, scratch / "wheels")
         contents: dict[str, _Content] = {
             **included,
             **{f"wheels/{wheel.name}": wheel for wheel in gathered},
@@ -97,8 +98,7 @@ def write_archive(packs: Sequence[Pack], output: Path, target: Target, profile: 
             **_installer(),
         }
         for pack in packs:
-            files = {MANIFEST: pack.manifest.model_dump_json(indent=1).encode(), **pack.contents}
-            contents |= {f"packs/{pack.name}/{file}": content for file, content in files.items()}
+            contents |= {f"packs/{pack.name}/{file}": content for file, content in pack.files().items()}
         library = settings.camera.kinect_library
         listing = Listing(
             version=version("signloop"),

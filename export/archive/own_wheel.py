@@ -3,15 +3,19 @@
 import base64
 import hashlib
 import zipfile
+from collections.abc import Sequence
 from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
+
+from signloop.edge.formats.pack import Pack
 
 FOLDERS = ("calibration", "cli", "edge", "export", "firmware_config", "kernels", "simulation", "training")
 _WHEEL = "Wheel-Version: 1.0\nGenerator: signloop\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def write_own_wheel(folder: Path) -> Path:
+def write_own_wheel(folder: Path, starters: Sequence[Pack] = ()) -> Path:
+    """`starters` are fetched packs. On the device they are starter packs like the others, and need no network."""
     # In a checkout, setuptools' egg-info is found first. It is no wheel's metadata.
     installed = next(found for found in distributions(name="signloop") if found.read_text("METADATA"))
     stem = f"signloop-{installed.version}"
@@ -21,6 +25,8 @@ def write_own_wheel(folder: Path) -> Path:
             contents[f"{stem}.dist-info/{name}"] = text.encode()
     for name in FOLDERS:
         contents |= {f"signloop/{name}/{inside}": content for inside, content in _sources(name).items()}
+    for pack in starters:
+        contents |= {f"signloop/edge/packs/{pack.name}/{name}": content for name, content in pack.files().items()}
     record = "".join(f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in contents.items())
     contents[f"{stem}.dist-info/RECORD"] = f"{record}{stem}.dist-info/RECORD,,\n".encode()
     path = folder / f"{stem}-py3-none-any.whl"
