@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.packs import trained
 from signloop.edge import Clip, load_clip, load_pack, run
+from signloop.edge.core.observation import observation_of
 from signloop.edge.formats.dataset import load_dataset
 from signloop.edge.recognisers.signs.loading import load_recogniser
 from signloop.edge.recognisers.signs.recogniser import SignRecogniser
@@ -80,9 +81,9 @@ def show_delays(title: str, delays: list[float]) -> None:
 
 def last_result_s(recogniser: SignRecogniser, clip: Clip) -> float:
     """The time of the frame that brought the last final result. The stream's end counts as infinitely late."""
-    ticks = ((t, recogniser.push(clip.select(slice(i, i + 1)))) for i, t in enumerate(clip.t))
+    ticks = ((t, recogniser.update(observation_of(clip.select(slice(i, i + 1))))) for i, t in enumerate(clip.t))
     times = [float(t) for t, results in ticks if any(result["type"] in _FINAL_RESULTS for result in results)]
-    return np.inf if recogniser.finish() or not times else times[-1]
+    return np.inf if recogniser.flush() or not times else times[-1]
 
 
 def simulated_delays() -> None:

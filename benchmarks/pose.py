@@ -22,8 +22,8 @@ from signloop.edge.formats.dataset import Entry
 from signloop.edge.formats.settings.pose import POSE_DETECTOR
 from signloop.edge.perception.engines.cascade import CROP_PX, CascadeEngine
 from signloop.edge.perception.loading.pose import load_pose_engine
-from signloop.edge.perception.pose_tracker import PoseTracker
 from signloop.edge.perception.regions import WRIST
+from signloop.edge.perception.tracker import HandTracker
 from signloop.edge.sources.image import read_colour
 from signloop.export.onnx import to_onnx
 from signloop.simulation.corpus import random_sentence
@@ -100,7 +100,8 @@ def smoothing(data: Path) -> None:
     photos = [cv2.resize(read_colour(entry.path), (320, 240)) for entry in split(data / "nus2", "test")[3:400:66]]
     rng, shifts = np.random.default_rng(0), np.append(np.zeros(60), 50 * (1 - np.cos(np.arange(60) * np.pi / 15)))
     for pack in (load_pack("pose"), load_pack(IMPORTED)):
-        tracker, ratios, lags = PoseTracker(load_pose_engine(pack)), [], []
+        engine, tracker, ratios, lags = load_pose_engine(pack), HandTracker(), [], []
+        tracker.use([engine])
         for photo in photos:
             tracker.reset()
             seen = []
@@ -108,7 +109,7 @@ def smoothing(data: Path) -> None:
                 moved = cv2.warpAffine(photo, np.array([(1, 0, 110 + x), (0, 1, 120)]), (640, 480), borderMode=1)
                 noisy = (moved + 5 * rng.standard_normal(moved.shape, np.float32)).clip(0, 255).astype(np.uint8)
                 seen += [
-                    (one.hand.landmarks, one.last_look.landmarks)
+                    (one.trails[engine].filter.smoothed.landmarks, one.trails[engine].filter.raw.landmarks)
                     for one in tracker.step(noisy, number / 30)
                     if not one.id
                 ]

@@ -15,8 +15,8 @@ from signloop.edge import Pack, load_pack, run
 from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.loading.pose import load_pose_engine
-from signloop.edge.perception.pose_tracker import PoseTracker
 from signloop.edge.perception.regions import size_of
+from signloop.edge.perception.tracker import HandTracker
 from signloop.edge.sources import SourceSettings, open_source
 from signloop.edge.sources.image import read_colour
 
@@ -54,12 +54,13 @@ def parity(data: Path, imported: Pack) -> None:
     videos = [list(next(open_source(path, settings=settings)).frames) for path in sorted(data.glob("videos/*.mkv"))]
     theirs = [hands for frames in videos for hands in peer("two-hands", [frame.colour for frame in frames])[0]]
     for pack in (imported, load_pack("pose")):
-        tracker, smoothed, raw = PoseTracker(load_pose_engine(pack)), [], []
+        engine, tracker, smoothed, raw = load_pose_engine(pack), HandTracker(), [], []
+        tracker.use([engine])
         for frames in videos:
             tracker.reset()
             for tracks in (tracker.step(frame.colour, frame.t) for frame in frames):
-                smoothed.append([track.hand.landmarks for track in tracks])
-                raw.append([track.last_look.landmarks for track in tracks])
+                smoothed.append([track.trails[engine].filter.smoothed.landmarks for track in tracks])
+                raw.append([track.trails[engine].filter.raw.landmarks for track in tracks])
         compare(f"videos, {pack.name}", theirs, smoothed)
         compare("  before smoothing", theirs, raw)
 

@@ -42,7 +42,7 @@ def slowed_stage() -> None:
         if stage == "pack motions" and (time.monotonic() - began) % round_s >= _CALM_S:
             time.sleep(max(3 * _PERIOD_S - seconds, 0))
 
-    hooks = Hooks(on_stage=on_stage, on_tick=lambda _, frame, __: ticks.append((time.monotonic() - began, frame)))
+    hooks = Hooks(on_stage=on_stage, on_tick=(lambda _, frame, __: ticks.append((time.monotonic() - began, frame)),))
     for event in start("motions", tracker(), open_profile(None), RunOptions(True), threading.Event(), None, hooks):
         if event.get("state") == "recovered":
             recovered.append((time.monotonic() - began) % round_s)

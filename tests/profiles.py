@@ -2,13 +2,14 @@
 
 import socket
 import tempfile
-import threading
 from contextlib import contextmanager
 from pathlib import Path
 
 from helpers import of_type
 
+from signloop.edge.core.options import RunOptions
 from signloop.edge.runtime.loop import Loop
+from signloop.edge.runtime.pack_set import PackSet
 from signloop.edge.sources import open_source
 
 
@@ -31,17 +32,21 @@ class ScriptedClock:
         self.time += seconds
 
 
+def loop_of(recogniser, **more):
+    return Loop(PackSet([("motions", recogniser)]), **more)
+
+
 def play(recogniser, clip, cost_s, **options):
     """Run in real time on a scripted clock, with each tick taking `cost_s(t)`. Gives the events and tick times."""
-    clock, ticks, push = ScriptedClock(), [], recogniser.push
+    clock, ticks, update = ScriptedClock(), [], recogniser.update
 
-    def slow_push(frame):
-        ticks.append((clock.time, float(frame.t[0])))
-        clock.time += cost_s(frame.t[0])
-        return push(frame)
+    def slow_update(observation):
+        ticks.append((clock.time, observation.frame.t))
+        clock.time += cost_s(observation.frame.t)
+        return update(observation)
 
-    recogniser.push = slow_push
-    loop = Loop([("motions", recogniser)], clock, threading.Event(), realtime=True, frame_events=True, **options)
+    recogniser.update = slow_update
+    loop = loop_of(recogniser, options=RunOptions(realtime=True, frames=True), clock=clock, **options)
     return list(loop.run(open_source(clip))), ticks
 
 

@@ -21,7 +21,7 @@ from hands import showing, write_video
 from helpers import SIGNLOOP, of_type, said, signed
 from profiles import profile_of, states
 
-from signloop.edge import Clip, run
+from signloop.edge import run
 from signloop.edge.core.errors import HangError
 from signloop.edge.core.events import Status
 from signloop.edge.core.options import RunOptions
@@ -153,7 +153,7 @@ def test_a_watcher_that_throws_swallows_no_sentence(motions):
         if said(results):
             raise MemoryError
 
-    events, hooks = [], Hooks(on_tick=watch)
+    events, hooks = [], Hooks(on_tick=(watch,))
     with pytest.raises(MemoryError):
         for event in start(
             motions, signed("wave").clip, open_profile(None), RunOptions(), threading.Event(), "", hooks
@@ -184,7 +184,7 @@ def test_a_clock_that_jumps_ends_the_command_and_counts_as_no_holding(tmp_path):
     def jumping():
         for frame in filmed([(showing("peace"), 10)]).frames:
             t = frame.t + 3600 * (frame.index >= 8)
-            yield replace(frame, t=t, clip=Clip(np.array([t])))
+            yield replace(frame, t=t)
 
     events = of_type(
         run("gestures", replace(filmed([]), frames=jumping()), profile=profile_of(tmp_path, RULES)), "command"

@@ -163,16 +163,10 @@ def test_in_real_samples_fingers_run_from_base_to_tip(name):
 
 
 class Known:
-    """A landmarker that reads every image the same."""
+    """An engine that reads every image the same."""
 
-    settling_steps = 1
-    close_up_angles_rad = ()
-
-    def detect(self, image):
-        return [None]
-
-    def look(self, image, region):
-        return PoseDetection(RENDER.landmarks + np.array([3, 4]), 2 * SHAPE, 0.9, 0.8)
+    def read_still(self, image):
+        return [PoseDetection.of(RENDER.landmarks + np.array([3, 4]), 2 * SHAPE, 0.9, 0.8)]
 
 
 def test_scores_count_a_missed_hand_as_wrong_and_leave_size_out():

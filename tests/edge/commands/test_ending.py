@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from queue import Queue
 
 import pytest
 from hands import showing
@@ -11,7 +12,8 @@ from profiles import profile_of
 from signloop.edge.core.events import Status
 from signloop.edge.core.options import RunOptions
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.perception import search
+from signloop.edge.perception.engines.learned import LearnedEngine
+from signloop.edge.perception.tracker import HandTracker
 from signloop.edge.runtime.hooks import Hooks
 from signloop.edge.runtime.running import start
 from signloop.edge.runtime.switching import PackSwitch
@@ -22,31 +24,37 @@ RULES = "[commands]\nhold_s = 0.1\ngestures = {peace = 'go'}\n"
 
 @pytest.mark.parametrize("cause", ["the packs change", "the stream ends"])
 def test_the_end_does_not_wait_for_a_search(tmp_path, monkeypatch, cause):
-    film, switch, happened, reset = filmed([(showing("peace"), 8)]), PackSwitch(), [], search.Search.reset
+    film, switch, detect = filmed([(showing("peace"), 12)]), PackSwitch(), LearnedEngine.detect
+    searching, ended, in_time = threading.Event(), threading.Event(), Queue()
 
-    def waiting_reset(search):
-        if threading.current_thread() is threading.main_thread():
-            happened.append("wait")
-        reset(search)
+    def stuck(engine, image):
+        if threading.current_thread().name.startswith("signloop-search") and not ended.is_set():
+            searching.set()
+            in_time.put(ended.wait(20))
+        return detect(engine, image)
 
     def frames(caller):
         yield from film.frames
+        assert searching.wait(20)
         if cause == "the packs change":
             changing = caller.submit(switch.to, ["gestures"])
             while not changing.done():
                 yield Status("awake", "the stream's time stands still")
                 threading.Event().wait(0.05)
 
-    profile, hooks = open_profile(profile_of(tmp_path, RULES)), Hooks(switch=switch)
+    monkeypatch.setattr(LearnedEngine, "detect", stuck)
+    # The search has its thread, as in real time, but no clock ends the command while the new packs load.
+    monkeypatch.setattr("signloop.edge.perception.perception.HandTracker", lambda _: HandTracker(beside=True))
+    monkeypatch.setattr("signloop.edge.runtime.pacing.MonotonicClock.now", lambda _: 0.0)
+    profile, hooks, phases = open_profile(profile_of(tmp_path, RULES)), Hooks(switch=switch), []
     with ThreadPoolExecutor(1) as caller:
         source = replace(film, frames=frames(caller))
-        events = start("gestures", source, profile, RunOptions(), threading.Event(), hooks=hooks)
-        monkeypatch.setattr(search.Search, "reset", waiting_reset)
-        # The loop's own clock must not end the command while the new packs load.
-        monkeypatch.setattr("signloop.edge.runtime.pacing.MonotonicClock.now", lambda _: 0.0)
-        for event in events:
-            happened += [event["phase"]] if event["type"] == "command" else []
-    assert happened[happened.index("wait") - 2 :][:3] == ["hold", "end", "wait"]
+        for event in start("gestures", source, profile, RunOptions(), threading.Event(), hooks=hooks):
+            phases += [event["phase"]] if event["type"] == "command" else []
+            if event.get("phase") == "end":
+                ended.set()
+    assert phases[-2:] == ["hold", "end"]
+    assert in_time.get(timeout=30)
 
 
 def test_the_end_does_not_wait_for_a_stuck_camera_to_be_released(tmp_path, monkeypatch):
@@ -67,7 +75,7 @@ def test_the_end_does_not_wait_for_a_stuck_camera_to_be_released(tmp_path, monke
 
     camera = replace(film, frames=frames(), is_live=True, is_camera=True)
     profile = open_profile(profile_of(tmp_path, RULES))
-    for event in start("gestures", camera, profile, RunOptions(), stop, hooks=Hooks(on_tick=on_tick)):
+    for event in start("gestures", camera, profile, RunOptions(), stop, hooks=Hooks(on_tick=(on_tick,))):
         if event.get("phase") == "end" and stop.is_set():
             ended.set()
     assert in_time == [True]

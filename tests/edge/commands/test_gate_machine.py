@@ -5,7 +5,6 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from signloop.edge import Clip
 from signloop.edge.commands.gate import RELEASE_S, CommandGate, Shown
 from signloop.edge.core.frames import Frame
 from signloop.edge.sources.freshness import Freshness
@@ -59,7 +58,7 @@ class Driver(RuleBasedStateMachine):
         self.stamp, self.images = self.t if is_later else self.stamp, self.images + has_changed
         image = np.full((16, 16, 3), self.images % 100, np.uint8)
         image[0, 0] = 255
-        if self.freshness.is_new(Frame(0, self.stamp, Clip(np.array([self.stamp])), image)):
+        if self.freshness.is_new(Frame(self.stamp, image)):
             shown = [Shown(("pack", hand), {label: 0.99}, 0.9) for hand, label in enumerate(self.hands) if label]
             events = self.gate.tick(self.stamp, shown)
         else:

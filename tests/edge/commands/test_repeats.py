@@ -8,7 +8,7 @@ from hands import showing
 from helpers import of_type
 from profiles import profile_of
 
-from signloop.edge import Clip, run
+from signloop.edge import run
 from signloop.edge.core.frames import Frame
 from signloop.edge.sources.freshness import Freshness
 from signloop.simulation.hands.video import filmed
@@ -47,6 +47,5 @@ def test_either_image_may_freeze_but_a_dark_room_leaves_depth_in_use(colour, dep
 
     freshness = Freshness(1 / 30, is_live=True)
     for index in range(2):
-        clip = Clip(np.array([index / 30]), depth=image(depth, index, 1, 32, 32))
-        answer = freshness.is_new(Frame(index, index / 30, clip, image(colour, index, 32, 32, 3)))
+        answer = freshness.is_new(Frame(index / 30, image(colour, index, 32, 32, 3), image(depth, index, 32, 32)))
     assert answer == is_new

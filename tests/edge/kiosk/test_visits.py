@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from helpers import ROOT, signed
 
-from signloop.edge import Clip, InputError
+from signloop.edge import InputError
 from signloop.edge.core.clip import JOINT_NAMES
-from signloop.edge.core.frames import Frame
+from signloop.edge.core.frames import Frame, frame_of
 from signloop.edge.kiosk.visitor.conversation import UNSEEN_S, Conversation
 from signloop.edge.kiosk.visitor.guidance import Guide, advice_for
 from signloop.edge.kiosk.visitor.phrases import Phrases, load_phrases
@@ -34,7 +34,7 @@ class Visit:
     def watch(self, clip, seconds):
         for _ in range(round(30 * seconds)):
             self.t += 1 / 30
-            self.presence.on_tick(self.stream, Frame(0, self.t, clip))
+            self.presence.on_tick(self.stream, replace(frame_of(clip), t=self.t))
 
     def hear(self, end):
         self.conversation.hear({"type": "sentence", "glosses": ["hello"], "end": end}, time.monotonic())
@@ -78,11 +78,11 @@ def body(shift=(0, 0, 0), lost=(), raised=()):
     joints = REST.joints + np.float32(shift)
     joints[0, [JOINT_NAMES.index(name) for name in raised], 1] -= 0.3
     joints[0, [JOINT_NAMES.index(name) for name in lost]] = np.nan
-    return Tick(None, Frame(0, 0.0, replace(REST, joints=joints)), {}, 0.0)
+    return Tick(None, frame_of(replace(REST, joints=joints)), {}, 0.0)
 
 
 def hands(*boxes):
-    frame = Frame(0, 0.0, Clip(np.zeros(1)), np.zeros((480, 640, 3), np.uint8))
+    frame = Frame(0.0, np.zeros((480, 640, 3), np.uint8))
     return Tick(None, frame, {"pose": {"hands": [{"box": box} for box in boxes]}}, 0.0)
 
 

@@ -242,7 +242,7 @@ def test_a_rollback_that_would_lose_a_gesture_of_the_profile_is_refused(state, t
 
 
 def test_the_self_test_of_a_colour_pack_on_a_kinect_also_runs_the_body_tracker(monkeypatch):
-    tracked, track = [], BodyTracker.track
-    monkeypatch.setattr(BodyTracker, "track", lambda tracker, clip: tracked.append(clip) or track(tracker, clip))
+    tracked, track = [], BodyTracker.joints
+    monkeypatch.setattr(BodyTracker, "joints", lambda *given: tracked.append(given) or track(*given))
     try_packs([load_pack("gestures")], profile_file("rover"))
     assert tracked

@@ -10,13 +10,13 @@ from helpers import of_type
 
 from signloop.calibration.lens import Lens, Rig
 from signloop.edge import InputError, run
-from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.clip import Modalities
 from signloop.edge.core.frames import Frame
 from signloop.edge.formats.pack import load_pack
 from signloop.edge.perception.canonical import bone_length, facing, to_canonical
 from signloop.edge.perception.images import cut
+from signloop.edge.perception.perception import Perception
 from signloop.edge.perception.regions import Region
-from signloop.edge.recognisers.pose import load_pose_recogniser
 from signloop.edge.sources import Stream
 from signloop.simulation.hands.video import filmed, with_hand
 
@@ -95,17 +95,18 @@ def test_depth_gives_the_wrist_s_place_and_hands_in_metres():
     # The hand is a flat cut-out at that distance, before a wall.
     pixels = np.moveaxis(np.indices((120, 160))[::-1], 0, -1).reshape(-1, 2)
     u, v = rig.to_colour(depth.unproject(pixels, distance)).round().clip(0, (319, 239)).astype(int).T
-    depth_mm = np.where((image != WALL).any(axis=2)[v, u], 1e3 * distance, 2500).astype(np.uint16).reshape(1, 120, 160)
-    frame = Frame(0, 0.0, Clip(np.zeros(1), depth=depth_mm, intrinsics=depth.intrinsics), image)
-    stream = Stream("kinect", Modalities(depth=True, colour=True), 1 / 30, iter([frame]), rig=rig)
+    depth_mm = np.where((image != WALL).any(axis=2)[v, u], 1e3 * distance, 2500).astype(np.uint16).reshape(120, 160)
+    frame = Frame(0.0, image, depth_mm, rig, depth.intrinsics)
+    stream = Stream("kinect", Modalities(depth=True, colour=True), 1 / 30, iter([frame]), has_rig=True)
     (found,) = of_type(run("pose", stream), "hands")[0]["hands"]
     np.testing.assert_allclose(found["position"], colour.unproject(truth[:1], distance)[0] - (0.03, 0, 0), atol=0.04)
-    pose = load_pose_recogniser(load_pack("pose"), wanted_dims=3)
-    assert pose.begin(stream, stream.contents).hand_dims == 3
-    np.testing.assert_allclose(pose.see(frame).clip.hands[0, 0, 0], found["position"], atol=1e-3)
+    perception = Perception()
+    perception.engines.pose(load_pack("pose"))
+    assert perception.begin(stream, [Modalities(hand_dims=3)]).hand_dims == 3
+    np.testing.assert_allclose(perception.observe(frame).frame.hands[0, 0], found["position"], atol=1e-3)
     # A hole in the depth must not put the hand on the wall.
-    walled = replace(frame, t=0.03, clip=replace(frame.clip, depth=np.full_like(depth_mm, 2500)))
-    assert np.isnan(pose.see(walled).clip.hands).all()
+    walled = replace(frame, t=0.03, depth_mm=np.full_like(depth_mm, 2500))
+    assert np.isnan(perception.observe(walled).frame.hands).all()
 
 
 def test_it_runs_beside_a_gestures_pack_and_not_beside_another_pose_pack():

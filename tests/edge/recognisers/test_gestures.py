@@ -11,10 +11,9 @@ from hands import WALL, hand, showing
 from helpers import of_type
 
 from signloop.calibration.lens import Lens, Rig
-from signloop.edge import Clip, InputError, load_pack, run
-from signloop.edge.perception.gesture_tracker import HandTracker
+from signloop.edge import Frame, InputError, Pipeline, load_pack, run
 from signloop.edge.perception.loading.gestures import load_gesture_engine
-from signloop.edge.recognisers.gestures import _palm_boxes
+from signloop.edge.perception.tracker import HandTracker
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.poses import GESTURES
 from signloop.simulation.hands.video import filmed, with_hand
@@ -33,11 +32,10 @@ def labels(hands):
 )
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_each_gesture_is_named_on_either_hand_bare_or_gloved(look, mirrored):
-    reader, right = load_gesture_engine(pack := load_pack("gestures")), 0
+    pipeline, right = Pipeline("gestures", mirror=mirrored), 0
     for name in GESTURES:
-        image = showing(name, **look)
-        tracks = HandTracker(reader).step(cv2.flip(image, 1) if mirrored else image, 0.0)
-        right += [pack.labels[track.seen.label] for track in tracks] == [name]
+        (event,) = pipeline.process(Frame(0.0, showing(name, **look))) + pipeline.flush()
+        right += labels(event["hands"]) == [name]
     assert right >= 14
 
 
@@ -73,11 +71,12 @@ def test_two_moving_hands_keep_their_ids_and_one_that_was_lost_gets_its_own_back
 
 
 def test_a_still_hand_s_box_is_steadier_than_single_looks():
-    reader, rng, image = load_gesture_engine(load_pack("gestures")), np.random.default_rng(0), showing("four")
-    tracker, boxes = HandTracker(reader), []
+    engine, rng, image = load_gesture_engine(load_pack("gestures")), np.random.default_rng(0), showing("four")
+    tracker, boxes = HandTracker(), []
+    tracker.use([engine])
     for i in range(40):
         track, *_ = tracker.step((image + rng.normal(0, 12, image.shape)).clip(0, 255).astype(np.uint8), i / 30)
-        boxes.append((track.seen.box, track.last_look.box))
+        boxes.append((track.box, track.trails[engine].filter.raw.box))
     smoothed, single = np.abs(np.diff(boxes[5:], axis=0)).mean(axis=(0, 2))
     assert smoothed < single / 2
 
@@ -85,9 +84,9 @@ def test_a_still_hand_s_box_is_steadier_than_single_looks():
 def test_a_palm_that_is_tracked_in_depth_finds_a_hand_too_small_for_the_search():
     lens = Lens(1280, 720, 600, 600, 640, 360)
     rig, image = Rig(lens, lens, np.eye(3, 4)), showing("peace", (790, 300), 45, cv2.resize(WALL, (1280, 720)))
-    clip = Clip(np.zeros(1), np.array([[(0.625, -0.25, 2.5), (np.nan,) * 3]]), ("palm_left", "palm_right"))
-    (track,) = HandTracker(load_gesture_engine(pack := load_pack("gestures"))).step(image, 0.0, _palm_boxes(clip, rig))
-    assert pack.labels[track.seen.label] == "peace"
+    palms, names = np.array([(0.625, -0.25, 2.5), (np.nan,) * 3]), ("palm_left", "palm_right")
+    (event,) = Pipeline("gestures").process(Frame(0.0, image, rig=rig, joints=palms, joint_names=names))
+    assert labels(event["hands"]) == ["peace"]
 
 
 def test_a_folder_of_images_plays_each_as_a_stream(tmp_path):

@@ -2,11 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from helpers import of_type
+from profiles import loop_of
 from rendered_hands import cut_out, filmed, hand_box
 
 from signloop.edge.core.clip import Clip
+from signloop.edge.core.observation import observation_of
+from signloop.edge.core.options import RunOptions
 from signloop.edge.recognisers.handshape.model import ShapeModel
 from signloop.edge.recognisers.handshape.recogniser import ShapeRecogniser
+from signloop.edge.sources import open_source
 
 # The label is the side of the crop on which the hand is nearer.
 MODEL = ShapeModel(("a", "b"), 504, lambda crop: np.array([[crop[..., :24].max(), crop[..., 24:].max()]]) * 10)
@@ -23,15 +28,16 @@ def square(t, nearer="a", side="right", below_spine=0.0):
 
 def told(frames, every_frame=False):
     """The labels of each result, by frame."""
-    recogniser = ShapeRecogniser(MODEL, every_frame)
-    results = {number: result for number, frame in enumerate(frames) for result in recogniser.push(frame)}
-    assert recogniser.finish() == []
-    return {number: [hand["label"] for hand in result["hands"]] for number, result in results.items()}
+    loop = loop_of(ShapeRecogniser(MODEL), options=RunOptions(frames=every_frame, stored_joints=True))
+    events = of_type(loop.run(open_source(frames)), "hands")
+    assert len({event["frame"] for event in events}) == len(events)
+    return {event["frame"]: [hand["label"] for hand in event["hands"]] for event in events}
 
 
 def still(frame, broken=False):
     recogniser = ShapeRecogniser(MODEL)
-    return [result["hands"] for result in recogniser.push(frame) + recogniser.finish(broken)]
+    seen = [result["hands"] for result in recogniser.update(observation_of(frame)) if result["hands"]]
+    return seen + [result["hands"] for result in recogniser.flush(broken)]
 
 
 @pytest.mark.parametrize(("side", "number", "label"), [("right", 0, "a"), ("left", 1, "b")])

@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -14,7 +15,8 @@ from profiles import profile_of
 
 from signloop.edge import InputError, load_pack, run
 from signloop.edge.perception.engines.mask_rcnn import Instance
-from signloop.edge.perception.mask_tracker import MaskTracker
+from signloop.edge.perception.engines.masks import MaskEngine
+from signloop.edge.perception.tracker import HandTracker
 from signloop.simulation.hands.video import filmed, with_hand
 from signloop.training.masks.starter import LABELS
 from signloop.training.masks.teaching import cut_out
@@ -40,6 +42,12 @@ def taking(seconds):
     pack = load_pack("masks")
     settings = pack.masks.model_copy(update={"takes_s": seconds})
     return replace(pack, manifest=pack.manifest.model_copy(update={"masks": settings}))
+
+
+def tracker_of(find, takes_s):
+    tracker = HandTracker()
+    tracker.use([MaskEngine(SimpleNamespace(find=find), takes_s)])
+    return tracker
 
 
 def test_each_gesture_gets_its_label_a_fine_mask_and_an_honest_quality():
@@ -78,7 +86,7 @@ def test_a_mask_stays_on_its_moving_hand_however_slow_the_reading(takes_s):
 def test_a_fast_reading_comes_for_every_frame_and_a_slow_one_after_its_delay():
     for takes_s, wanted in ((0.03, list(range(10))), (0.09, [0, 1, 4, 7])):
         read = []
-        tracker = MaskTracker(lambda image, read=read: read.append(int(image[0, 0, 0])) or [], takes_s)
+        tracker = tracker_of(lambda image, read=read: read.append(int(image[0, 0, 0])) or [], takes_s)
         for index in range(10):
             tracker.step(np.full((8, 8, 3), index, np.uint8), index / 30)
         assert read == wanted
@@ -86,7 +94,7 @@ def test_a_fast_reading_comes_for_every_frame_and_a_slow_one_after_its_delay():
 
 def test_a_mask_whose_hand_has_left_is_not_carried():
     found = Instance(np.array([105.0, 65, 215, 175]), 1.0, np.ones(1), np.ones((4, 4), np.float32), None)
-    tracker, image = MaskTracker(lambda _: [found], 1.0), showing("palm")
+    tracker, image = tracker_of(lambda _: [found], 1.0), showing("palm")
     assert [len(tracker.step(one, i / 30)) for i, one in enumerate((image, image, WALL, image))] == [1, 1, 0, 1]
 
 

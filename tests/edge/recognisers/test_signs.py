@@ -10,6 +10,7 @@ from helpers import of_type, said, signed
 
 from signloop.edge import Clip, run
 from signloop.edge.core.clip import JOINT_NAMES
+from signloop.edge.core.observation import observation_of
 from signloop.edge.recognisers.signs.tracks import PoseLayout, TrackCleaner
 
 SCRIPT = ["swipe_left clap circle_cw", "wave", "knock draw_x swipe_right triangle", "arm_cross circle_ccw"]
@@ -190,7 +191,7 @@ def test_nothing_piles_up_over_a_long_stream(recogniser):
     tracemalloc.start()
     for lap in range(12):
         for i in range(len(clip.t)):
-            recogniser.push(replace(clip, t=clip.t + lap * len(clip.t) / 30).select(slice(i, i + 1)))
+            recogniser.update(observation_of(replace(clip, t=clip.t + lap * len(clip.t) / 30).select(slice(i, i + 1))))
         gc.collect()
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()

@@ -8,6 +8,7 @@ from helpers import of_type, signed
 from taught import words_in
 
 from signloop.edge.core.clip import JOINT_NAMES
+from signloop.edge.core.observation import observation_of
 from signloop.edge.recording import takes
 from signloop.edge.recording.takes import TakeSegmenter
 
@@ -17,8 +18,8 @@ def cut(clip, countdown_s=0.0):
     segmenter, results = TakeSegmenter(clip.contents, countdown_s), []
     for i, t in enumerate(clip.t):
         segmenter.ask("word")
-        results += [{**result, "t": t} for result in segmenter.push(clip.select(slice(i, i + 1)))]
-    results += [{**result, "t": t} for result in segmenter.finish()]
+        results += [{**result, "t": t} for result in segmenter.update(observation_of(clip.select(slice(i, i + 1))))]
+    results += [{**result, "t": t} for result in segmenter.flush()]
     cues = [(cue["text"], cue["t"]) for cue in of_type(results, "cue")]
     return cues, [one["clip"] for one in of_type(results, "take")]
 

@@ -42,7 +42,9 @@ def test_packs_change_while_frames_go_on_and_bad_ones_change_nothing(motions, pa
         yield clip
 
     with ThreadPoolExecutor(1) as caller:
-        events = list(started(motions, source(caller), switch=switch, on_tick=lambda _, one, __: frames.append(one.t)))
+        events = list(
+            started(motions, source(caller), switch=switch, on_tick=(lambda _, one, __: frames.append(one.t),))
+        )
     assert said(events) == ["wave", "wave"]
     assert [event["pack"] for event in of_type(events, "sentence")] == ["motions", "pack"]
     assert [(event["state"], event["detail"]) for event in of_type(events, "status")] == [("switched", "pack")]
@@ -80,9 +82,31 @@ def test_a_change_of_packs_ends_the_command_and_disarms(tmp_path):
                     threading.Event().wait(0.05)
 
     with ThreadPoolExecutor(1) as caller:
-        source, on_hands = replace(film, frames=frames(caller)), lambda pack, result: hands.append(pack)
-        events = list(started("gestures", source, profile, switch=switch, on_hands=on_hands))
+        source = replace(film, frames=frames(caller))
+        on_tick = (lambda _, __, results: hands.extend(one["pack"] for one in of_type(results, "hands")),)
+        events = list(started("gestures", source, profile, switch=switch, on_tick=on_tick))
     told = [event.get("state") or event["phase"] for event in of_type(events, "command", "status")]
     assert [one for one in told if one not in ("hold", "awake")] == ["armed", "start", "end", "disarmed", "switched"]
     assert of_type(events, "command")[-1]["frame"] == 38
     assert hands == ["gestures"] * 54
+
+
+def test_a_hand_keeps_its_id_over_a_change_of_packs():
+    right = showing("peace", (250, 120), 90)
+    film, switch = (
+        filmed([(showing("ok", (70, 120), 90), 3), (showing("ok", (70, 120), 90, right), 9), (right, 12)]),
+        PackSwitch(),
+    )
+
+    def frames(caller):
+        for frame in film.frames:
+            yield frame
+            changing = caller.submit(switch.to, ["gestures", "pose"]) if frame.index == 20 else None
+            while changing and not changing.done():
+                yield Status("awake", "the stream's time stands still")
+                threading.Event().wait(0.05)
+
+    with ThreadPoolExecutor(1) as caller:
+        events = of_type(started("gestures", replace(film, frames=frames(caller)), switch=switch), "hands")
+    after = [(event["pack"], [hand["id"] for hand in event["hands"]]) for event in events if event["frame"] == 21]
+    assert after == [("gestures", [1]), ("pose", [1])]

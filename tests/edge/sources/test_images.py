@@ -14,13 +14,13 @@ from fake_webcam import plug_in
 from helpers import said, signed
 from hypothesis import given
 from hypothesis import strategies as st
+from profiles import loop_of
 
 from signloop.calibration.checkerboard import Fit
 from signloop.calibration.lens import Lens
 from signloop.edge import Clip, InputError, save_clip
 from signloop.edge.core.events import Status
 from signloop.edge.formats.camera import save_camera
-from signloop.edge.runtime.loop import Loop
 from signloop.edge.runtime.pacing import MonotonicClock, newest
 from signloop.edge.sources import SourceSettings, camera, open_source, read_clip
 from signloop.edge.sources.video import FileClock
@@ -151,8 +151,7 @@ def test_a_camera_file_that_does_not_fit_the_source_is_refused(tmp_path, camera_
 
 def test_a_mirrored_direction_is_read_rightly_with_the_setting(tmp_path, recogniser):
     save_clip(signed("swipe_left").clip.mirrored(), tmp_path / "take.npz")
-    stop = threading.Event()
-    loop = Loop([("motions", recogniser)], MonotonicClock(stop), stop)
+    loop = loop_of(recogniser)
     assert said(list(loop.run(open_source(tmp_path / "take.npz")))) == ["swipe_right"]
     assert said(list(loop.run(open_source(tmp_path / "take.npz", settings=MIRROR)))) == ["swipe_left"]
 
@@ -186,10 +185,10 @@ def test_a_webcam_is_opened_again_after_it_fails_and_released_at_the_end(monkeyp
 
 
 def test_a_pack_that_cant_use_a_webcam_releases_it(monkeypatch, recogniser):
-    captures, stop = plug_in(monkeypatch, [blue_corner()] * 2), threading.Event()
+    captures = plug_in(monkeypatch, [blue_corner()] * 2)
     stream = next(open_source(0))
     with pytest.raises(InputError, match="this source has colour"):
-        Loop([("motions", recogniser)], MonotonicClock(stop), stop).check(stream)
+        loop_of(recogniser).check(stream)
     assert captures[0].is_released
 
 

@@ -18,7 +18,7 @@ import pytest
 from hands import showing
 from helpers import of_type, said, signed
 from kinect_files import factory_json, jpeg
-from profiles import profile_of, states
+from profiles import loop_of, profile_of, states
 from pykinect_azure.k4a import _k4atypes
 
 from signloop.calibration.kinect import DEPTH_MODES, factory_rig
@@ -27,8 +27,7 @@ from signloop.edge.core.clip import JOINT_NAMES, Modalities
 from signloop.edge.core.events import Status
 from signloop.edge.core.frames import Frame
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.runtime.loop import Loop
-from signloop.edge.runtime.pacing import MonotonicClock
+from signloop.edge.runtime.hooks import Hooks
 from signloop.edge.sources import SourceSettings, camera, open_source
 
 JOINT = np.dtype([("position", "f4", 3), ("orientation", "f4", 4), ("confidence", "i4")])
@@ -141,7 +140,7 @@ def test_colour_comes_when_asked_for_and_a_torn_image_is_passed_over(kinect):
     assert [number(frame) for frame in frames] == [1, 3]
     assert (frames[1].colour.shape, frames[1].colour.mean()) == ((720, 1280, 3), 90)
     points = np.array([[0.3, -0.2, 1.5]])
-    assert stream.rig.to_colour(points) == pytest.approx(kinect.rig.to_colour(points), abs=0.01)
+    assert frames[1].rig.to_colour(points) == pytest.approx(kinect.rig.to_colour(points), abs=0.01)
 
 
 @pytest.mark.parametrize("script", ["FX", "FD"])
@@ -278,7 +277,7 @@ def test_the_loop_reads_a_sentence_from_a_kinect_that_was_unplugged_and_then_rel
 
     kinect.set(allowed=3)
     stream = kinect.open("X", depth_mode="nfov-binned")
-    loop = Loop([("motions", recogniser)], MonotonicClock(kinect.stop), kinect.stop, on_tick=allow_the_next)
+    loop = loop_of(recogniser, stop=kinect.stop, hooks=Hooks(on_tick=(allow_the_next,)))
     events = list(loop.run([stream]))
     assert [status["state"] for status in of_type(events, "status")][:2] == ["camera_lost", "camera_back"]
     assert said(events) == ["clap wave"]
@@ -326,8 +325,7 @@ def test_an_idle_kinect_is_read_slowly_until_someone_comes(kinect, tmp_path, rec
 
     kinect.set(allowed=3)
     profile = open_profile(profile_of(tmp_path, "[idle]\nenabled = true\nafter_s = 3\nfps = 10"))
-    clock = MonotonicClock(kinect.stop)
-    loop = Loop([("motions", recogniser)], clock, kinect.stop, on_tick=someone_comes_late, profile=profile)
+    loop = loop_of(recogniser, stop=kinect.stop, hooks=Hooks(on_tick=(someone_comes_late,)), profile=profile)
     events = list(loop.run([kinect.open(depth_mode="nfov-binned")]))
     assert [state for state in states(events) if state in ("idle", "awake")] == ["idle", "awake"]
     # Two frames may have been under way. A busy machine can only make the pauses longer.
@@ -338,10 +336,7 @@ def test_a_capture_that_repeats_a_timestamp_is_passed_over(kinect):
     assert [number(frame) for frame in kinect.take(2, "FSSF")] == [1, 4]
 
 
-@pytest.mark.parametrize(
-    "absent_for",
-    [0, pytest.param(2, marks=pytest.mark.xfail(strict=True, raises=AssertionError, reason="It has no rig."))],
-)
+@pytest.mark.parametrize("absent_for", [0, 2])
 def test_a_kinect_places_hands_in_metres_also_if_it_is_plugged_in_late(kinect, tmp_path, monkeypatch, absent_for):
     # The stand-in has one colour image.
     monkeypatch.setattr(camera, "FROZEN_S", 600)

@@ -58,11 +58,12 @@ def test_colour_is_decoded_only_when_asked_for_and_never_costs_a_depth_frame(tmp
     images = [(32_000, jpeg(50)), (67_000, jpeg(100)), (100_000, b"torn"), (167_000, jpeg(200))]
     path = write_recording(tmp_path / "take.mkv", depths(33_000, 66_000, 100_000, 133_000, 166_000), images)
     stream = next(open_source(path))
-    assert (str(stream.contents), stream.rig, stream.period_s) == ("depth", None, pytest.approx(1 / 30))
+    assert (str(stream.contents), stream.has_rig, stream.period_s) == ("depth", False, pytest.approx(1 / 30))
     assert [frame.colour for frame in stream.frames] == [None] * 5
     stream = next(open_source(path, settings=COLOUR))
-    assert [frame.colour.mean().round() for frame in stream.frames] == [50, 100, 100, 100, 200]
-    assert stream.rig.colour.width == 1280
+    frames = list(stream.frames)
+    assert [frame.colour.mean().round() for frame in frames] == [50, 100, 100, 100, 200]
+    assert stream.has_rig and frames[0].rig.colour.width == 1280
 
 
 def test_a_recording_is_read_whole_and_from_a_data_set(tmp_path, monkeypatch):
