@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from signloop.edge.core.events import REASONS
+
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
@@ -65,7 +67,8 @@ def _describe(event: dict[str, Any]) -> str:
     elif kind == "sentence":
         text = f"{' '.join(event['glosses'])}  ({event['confidence']:.0%})"
     elif kind == "rejected":
-        text = "not understood" + "".join(f"; perhaps {' '.join(a['glosses'])}" for a in event["alternatives"][:1])
+        text = f"not understood: {REASONS[event['reason']]}"
+        text += "".join(f"; perhaps {' '.join(one['glosses'])}" for one in event["alternatives"][:1])
     elif kind == "body":
         text = f"{sum(point is not None for point in event['joints'].values())} joints tracked"
     elif kind == "command":

@@ -13,9 +13,9 @@ BY_TORSO, BY_SHOULDERS, BY_HEAD, BY_HANDS = range(4)
 REST_BELOW_SPINE = 0.8
 _HEAD_ABOVE_SPINE = 1.5
 _SHOULDERS_ABOVE_SPINE = 0.7
-_SHOULDER_WIDTH = 0.95
+SHOULDER_WIDTH = 0.95
 _RESTING_PALMS_APART = 1.2
-_HAND_RADIUS = 1 / 6.5
+HAND_RADIUS = 1 / 6.5
 # In body lengths a second.
 _FASTEST_DROP = 5.0
 
@@ -82,7 +82,7 @@ def _measure(joints: np.ndarray, hand_radius: float, anchor: int, dt: float, sta
         return 0.0
     if anchor == BY_SHOULDERS:
         _blend(state[_ORIGIN], joints[SHOULDER_RIGHT] + across / 2, dt, 0.2)
-        _blend(state[_LENGTH], np.array([_norm(across) / _SHOULDER_WIDTH]), dt, 2.0)
+        _blend(state[_LENGTH], np.array([_norm(across) / SHOULDER_WIDTH]), dt, 2.0)
         return _SHOULDERS_ABOVE_SPINE
     if anchor == BY_HEAD:
         _blend(state[_ORIGIN], joints[HEAD], dt, 0.2)
@@ -97,7 +97,7 @@ def _measure(joints: np.ndarray, hand_radius: float, anchor: int, dt: float, sta
     if np.isnan(hand_radius):
         _blend(state[_LENGTH], np.array([_norm(left - right) / _RESTING_PALMS_APART]), dt, 30.0)
     else:
-        _blend(state[_LENGTH], np.array([hand_radius / _HAND_RADIUS]), dt, 8.0)
+        _blend(state[_LENGTH], np.array([hand_radius / HAND_RADIUS]), dt, 8.0)
     _follow_floor(state[_FLOOR], lowest, both_seen, dt, state[_LENGTH, 0], 6.0)
     state[_ORIGIN, 1] = state[_FLOOR, 0]
     return -REST_BELOW_SPINE

@@ -2,6 +2,8 @@
 
 from typing import Literal, TypedDict
 
+Reason = Literal["unknown_sign", "unsure", "hands_lost", "cut_short", "too_long"]
+
 
 class _Stamped(TypedDict):
     run_id: str
@@ -43,6 +45,7 @@ class SentenceEvent(_OfPack):
 
 class RejectedEvent(_OfPack):
     type: Literal["rejected"]
+    reason: Reason
     alternatives: list[Alternative]
     start: float
     end: float

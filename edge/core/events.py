@@ -7,6 +7,14 @@ from typing import Any
 Event = dict[str, Any]
 
 STOP = "stop"
+# Why a sentence was rejected, in words.
+REASONS = {
+    "unknown_sign": "no sign that this pack knows",
+    "unsure": "unsure between signs",
+    "hands_lost": "the hands were lost from view",
+    "cut_short": "a part was not seen",
+    "too_long": "too long without a pause",
+}
 RESULTS = ("sentence", "rejected", "summary")
 CAMERA_LOST, CAMERA_BACK, NOT_APPLIED = "camera_lost", "camera_back", "not_applied"
 

@@ -11,8 +11,8 @@ from signloop.edge.core.observation import Observation
 from signloop.edge.core.recogniser import Recogniser, Result
 from signloop.edge.formats.settings.signs import MAX_UTTERANCE_S
 from signloop.edge.formats.signer import SignerCalibration
-from signloop.edge.recognisers.signs.tracks import STEP_HZ, PoseLayout, RestDetector, TrackCleaner
-from signloop.kernels.activity import RAISED
+from signloop.edge.recognisers.signs.activity import ActivityDetector
+from signloop.edge.recognisers.signs.tracks import STEP_HZ, PoseLayout, TrackCleaner
 
 MAX_TAKE_BYTES = 512 * 1024**2
 WAIT_S = 10.0
@@ -70,13 +70,13 @@ class TakeSegmenter(Recogniser):
         frame = observation.frame.clip
         t, results = float(frame.t[0]), []
         if self._last_t is None:
-            self._rest = RestDetector(self._layout, _LONGEST_HOLD_S, self._signer)
+            self._activity = ActivityDetector(self._layout, _LONGEST_HOLD_S, self._signer)
         if self._last_t is None or t - self._last_t > _LOST_S:
             if self._take is not None:
                 results = self._reject("the camera was lost")
             elif self._go_at is not None:
                 self._start_over()
-            # The rest detector is kept, with the resting heights that it has learned.
+            # The activity detector is kept, with the resting heights that it has learned.
             self._cleaner = TrackCleaner(self._layout, self._signer)
             self._frames.clear()
             self._rested_s = 0.0
@@ -90,12 +90,12 @@ class TakeSegmenter(Recogniser):
         # Landmarks alone show nobody while the hands rest below the image.
         is_present = frame.joints is None or not np.isnan(frame.joints).all()
         poses = self._cleaner.push(frame)
-        for pose, signing, lift in zip(poses, *self._rest.push(poses), strict=True):
+        for pose, now in zip(poses, self._activity.push(frame, poses), strict=True):
             if self._take is not None:
-                results += self._follow(self._take, t, bool(signing), lift > RAISED, pose)
+                results += self._follow(self._take, t, now.signing, now.raised, pose)
             elif self._prompt is not None:
-                results += self._count_down(t, bool(signing), pose)
-            self._rested_s = self._rested_s + _STEP_S if is_present and not signing else 0.0
+                results += self._count_down(t, now.signing, pose)
+            self._rested_s = self._rested_s + _STEP_S if is_present and not now.signing else 0.0
         if self._take is not None and len(self._frames) * _size(frame) > MAX_TAKE_BYTES:
             results += self._reject(f"it is over {MAX_TAKE_BYTES >> 20} MiB of frames")
         return results
@@ -147,10 +147,11 @@ class TakeSegmenter(Recogniser):
     def _follow(self, take: _Take, t: float, signing: bool, raised: bool, pose: np.ndarray) -> list[Result]:
         lost = self._is_lost(pose)
         # A hand that leaves the image on its way to rest is no fault, unless the signing then goes on.
-        if signing and take.lost_s >= _LOST_S:
+        rests_in_view = bool(self._seen_at_rest.any())
+        if signing and take.lost_s >= _LOST_S and (rests_in_view or not lost):
             return self._reject("a hand was lost from view")
         take.lost_s = take.lost_s + _STEP_S if lost else 0.0
-        take.raised_s += _STEP_S * raised
+        take.raised_s += _STEP_S * (raised and (rests_in_view or not lost))
         take.seen_raised_s += _STEP_S * (raised and not lost)
         take.signing_s += _STEP_S * signing
         take.unseen_s += _STEP_S * signing * (pose[-2:] <= 0.5)
@@ -180,7 +181,7 @@ class TakeSegmenter(Recogniser):
         self._start_over()
         arrays = {
             name: np.concatenate([getattr(frame, name) for frame in frames])
-            for name in ("t", "joints", "hands", "depth")
+            for name in ("t", "joints", "hands", "face", "depth")
             if getattr(frames[0], name) is not None
         }
         arrays["t"] -= arrays["t"][0]

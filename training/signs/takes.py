@@ -9,9 +9,9 @@ from signloop.edge.core.clip import Clip
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Entry
 from signloop.edge.formats.settings.signs import MAX_WORD_S
+from signloop.edge.recognisers.signs.activity import ActivityDetector
 from signloop.edge.recognisers.signs.features import WORD_STATES
-from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, PoseLayout, RestDetector, TrackCleaner
-from signloop.kernels.activity import RAISED
+from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, PoseLayout, TrackCleaner
 from signloop.kernels.body_frame import REST_BELOW_SPINE
 from signloop.training.signs import faults
 from signloop.training.signs.recordings import Recording
@@ -96,8 +96,8 @@ def _take(
         for worse in (faults.merged(faults.slow_and_lossy(clip, rng), rng), faults.low_hands_hidden(clip, rng)):
             views.append(layout.mirror(TrackCleaner(layout).push(worse.mirrored())))
         views.append(TrackCleaner(layout).push(faults.merged(faults.low_hands_hidden(clip, rng), rng)))
-    signing, lift = RestDetector(layout, MAX_WORD_S).push(poses)
-    raised = lift > RAISED
+    steps = ActivityDetector(layout, MAX_WORD_S).push(clip, poses)
+    signing, raised = np.array([(step.signing, step.raised) for step in steps]).T
     words = np.array([number[gloss] for gloss in entry.glosses], np.int64)
     if entry.spans is not None:
         spans = _given_spans(entry, clip, len(poses))

@@ -78,6 +78,7 @@ function showQuestion(question) {
   const hadFocus = byId("choices").contains(document.activeElement);
   byId("question").hidden = question === null;
   say(byId("not-understood"), question && "not_understood");
+  say(byId("reason"), question?.reason);
   const choices = question?.choices.map((text) => ({ text, id: question.id })) ?? [];
   byId("did-you-mean").hidden = !choices.length;
   fill(byId("choices"), choices, ({ text, id }, choice) => {

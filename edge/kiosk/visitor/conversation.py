@@ -30,8 +30,8 @@ class Conversation:
     def clear(self) -> None:
         self._turns: deque[dict[str, Any]] = deque(maxlen=MOST_TURNS)
         self._words: deque[str] = deque(maxlen=MAX_SENTENCE_WORDS)
-        # After a rejection: its id, and the glosses of each text that is offered.
-        self._question: tuple[int, dict[str, list[str]]] | None = None
+        # After a rejection: its id, the glosses of each text that is offered, and its reason.
+        self._question: tuple[int, dict[str, list[str]], str] | None = None
         self._active_at = self._word_at = math.inf
         # A page also forgets what was half typed, and stops speaking.
         self._id = next(self._ids)
@@ -63,7 +63,7 @@ class Conversation:
         offered: dict[str, list[str]] = {}
         for reading in event["alternatives"]:
             offered.setdefault(self._phrases.text(reading["glosses"]), reading["glosses"])
-        self._question = next(self._ids), dict(itertools.islice(offered.items(), MOST_CHOICES))
+        self._question = next(self._ids), dict(itertools.islice(offered.items(), MOST_CHOICES)), event["reason"]
 
     def choose(self, question: int, choice: int, now: float) -> list[str]:
         """Gives the glosses of the reading that was tapped."""
@@ -80,7 +80,10 @@ class Conversation:
         return next((one["text"] for one in self._turns if (one["id"], one["who"]) == (turn, "visitor")), None)
 
     def shown(self) -> dict[str, Any]:
-        question = self._question and {"id": self._question[0], "choices": list(self._question[1])}
+        question = None
+        if self._question is not None:
+            number, offered, reason = self._question
+            question = {"id": number, "choices": list(offered), "reason": reason}
         words = self._phrases.pieces(list(self._words))
         return {"conversation": self._id, "turns": list(self._turns), "words": words, "question": question}
 

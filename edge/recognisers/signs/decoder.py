@@ -33,7 +33,8 @@ _RUN_MARGIN = 8.0
 _SHORTEST_WORD_STEPS = 4
 _UNKNOWN_SIGN_STEPS = round(0.4 * STEP_HZ)
 _FLOOR = 1e-4
-_HYPOTHESES = 4
+# Five with words, and the one without.
+_HYPOTHESES = 6
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Word:
 class Hypothesis:
     words: tuple[Word, ...]
     confidence: float
+    # How likely it is that a sign outside the vocabulary was signed.
+    unknown: float = 0.0
 
 
 class Decoder:
@@ -147,7 +150,7 @@ class Decoder:
             if words:
                 # One badly tracked word can throw the discriminant, so only its mean counts.
                 opinions.append(fmean(word.by_summary for word in words))
-            hypotheses.append(Hypothesis(words, share * min(opinions)))
+            hypotheses.append(Hypothesis(words, share * min(opinions), 1 - min(opinions)))
         return hypotheses
 
     def _score_hop(self) -> None:

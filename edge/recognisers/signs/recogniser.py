@@ -7,19 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from signloop.edge.core.clip import Clip
+from signloop.edge.core.event_types import Reason
 from signloop.edge.core.observation import Observation
 from signloop.edge.core.options import PROVISIONAL_WORDS, SECOND_CHOICES
 from signloop.edge.core.recogniser import BREAK_S, Recogniser, Result
 from signloop.edge.formats.signer import SignerCalibration
+from signloop.edge.recognisers.signs.activity import Activity, ActivityDetector
 from signloop.edge.recognisers.signs.decoder import MAX_STEPS, RUNS_PER_BOUNDARY, Decoder, Hypothesis
 from signloop.edge.recognisers.signs.features import PAST_STEPS
 from signloop.edge.recognisers.signs.model import SignModel
-from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, RestDetector, TrackCleaner
-from signloop.kernels.activity import RAISED
+from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, TrackCleaner
 from signloop.kernels.body_frame import BY_HANDS
 
 _REST_STEPS = round(0.4 * STEP_HZ)
+# It takes less for hands that hang where they rested before.
+_LOWERED_STEPS = round(0.3 * STEP_HZ)
 _BLIND_STEPS = round(0.35 * STEP_HZ)
+# Landmarks are lost for up to this long while a hand drops to rest, since it is blurred.
+_BLUR_STEPS = round(0.75 * STEP_HZ)
+_FOUND_AGAIN_STEPS = round(0.15 * STEP_HZ)
 # Hands that rest out of view can't be seen to rest, so that takes this many times as long.
 _UNSEEN_REST_SLOWER = 5
 _LEAD_STEPS = round(0.2 * STEP_HZ)
@@ -31,7 +37,7 @@ _FIDGET_STEPS = round(0.1 * STEP_HZ)
 _SURELY_SIGNED_STEPS = round(0.5 * STEP_HZ)
 _SPLIT_FROM_STEPS = MAX_STEPS * 2 // 3
 _HISTORY_STEPS = 256
-_WORTH_LISTING = 1e-3
+_MOST_HYPOTHESES = 5
 
 
 @dataclass
@@ -41,10 +47,16 @@ class _Utterance:
     first: int
     fed: int
     last_signing: int
+    last_seen: int
+    # Then hands that vanish are lost. Otherwise they may have gone to rest out of view.
+    rests_in_view: bool
     raised: int = 0
     stop: int | None = None
     announced: int = 0
-    broken: bool = False
+    # How long the hands have signed since they were last unseen for long.
+    found_again: int | None = None
+    # Why a part of it was not seen, or not read.
+    fault: Reason | None = None
     # True while it may only be hands that lay on a counter when their owner was first seen.
     is_arrival: bool = False
 
@@ -57,6 +69,8 @@ class SignRecogniser(Recogniser):
     _seen_t: float
     _steps: int
     _blind: int
+    _lowered: int
+    _seen_rest: int
     _arrived: int
     _rest_needed: float
 
@@ -103,11 +117,11 @@ class SignRecogniser(Recogniser):
         self._last_t = t
         self._note_absence(frame, t)
         poses = self._cleaner.push(frame, crop_features)
-        for pose, signing, lift in zip(poses, *self._rest.push(poses), strict=True):
-            self._history.append((pose, bool(lift > RAISED)))
+        for pose, activity in zip(poses, self._activity.push(frame, poses), strict=True):
+            self._history.append((pose, activity))
             self._steps += 1
-            self._follow(bool(signing))
-            self._note_breaks(bool(signing), self.model.layout.is_blind(pose))
+            self._follow(activity)
+            self._note_breaks(activity)
             results += self._work()
         return results
 
@@ -115,9 +129,10 @@ class SignRecogniser(Recogniser):
         """End the stream and get ready for another. `broken` says that the signer may not have been done."""
         results = []
         if self._utterance is not None and self._utterance.stop is None:
-            self._utterance.broken |= broken
+            if broken:
+                self._utterance.fault = self._utterance.fault or "cut_short"
             self._feed(self._utterance)
-            self._end(self._utterance, self._utterance.last_signing + _TAIL_STEPS)
+            self._end(self._utterance, self._utterance.last_seen + _TAIL_STEPS)
         while self._utterance is not None:
             results += self._work()
         self._restart()
@@ -126,18 +141,19 @@ class SignRecogniser(Recogniser):
     def _restart(self) -> None:
         layout = self.model.layout
         self._cleaner = TrackCleaner(layout, self._signer)
-        self._rest = RestDetector(layout, self.model.settings.longest_word_s, self._signer)
-        self._history: deque[tuple[np.ndarray, bool]] = deque(maxlen=_HISTORY_STEPS)
+        self._activity = ActivityDetector(layout, self.model.settings.longest_word_s, self._signer)
+        self._history: deque[tuple[np.ndarray, Activity]] = deque(maxlen=_HISTORY_STEPS)
         self._first_t = None
         self._last_t = self._seen_t = 0.0
-        self._steps = self._read_to = self._blind = self._arrived = 0
+        self._steps = self._read_to = self._blind = self._lowered = self._seen_rest = self._arrived = 0
         # After a break, signing is the remainder of a sentence until there has been this much rest.
         self._rest_needed = 0.0
+        self._break: Reason = "cut_short"
         self._signing_since: int | None = None
         self._utterance: _Utterance | None = None
 
-    def _recall(self, step: int) -> tuple[np.ndarray, bool]:
-        """A recent step's pose, and whether a hand was raised in it."""
+    def _recall(self, step: int) -> tuple[np.ndarray, Activity]:
+        """A recent step's pose, and what the hands did in it."""
         return self._history[max(step - self._steps + len(self._history), 0)]
 
     def _is_signing(self) -> bool:
@@ -150,47 +166,80 @@ class SignRecogniser(Recogniser):
         elif t - self._seen_t >= _BLIND_STEPS / STEP_HZ:
             self._rest_needed, self._arrived = max(self._rest_needed, _LEAD_STEPS), self._steps
 
-    def _note_breaks(self, signing: bool, blind: bool) -> None:
+    def _note_breaks(self, now: Activity) -> None:
         """A sentence with a part that was not seen must not pass for a whole one."""
-        self._blind = self._blind + 1 if signing and blind else 0
-        if self._blind >= _BLIND_STEPS:
-            self._rest_needed = _REST_STEPS
-        if not signing:
-            self._rest_needed -= 1 / _UNSEEN_REST_SLOWER if blind else 1
-        elif self._rest_needed > 0 and self._utterance is not None and self._utterance.stop is None:
-            self._utterance.broken = True
+        utterance = self._utterance if self._utterance is not None and self._utterance.stop is None else None
+        self._blind = self._blind + 1 if now.signing and now.blind else 0
+        if utterance is not None and self._is_lost(utterance, now):
+            self._rest_needed, self._break = _REST_STEPS, "hands_lost"
+        if not now.signing:
+            self._rest_needed -= 1 / _UNSEEN_REST_SLOWER if now.blind else 1
+            self._seen_rest = 0 if now.blind else self._seen_rest + 1
+        elif self._rest_needed > 0 and utterance is not None:
+            utterance.fault = utterance.fault or self._break
+        if self._rest_needed <= 0:
+            self._break = "cut_short"
 
-    def _follow(self, signing: bool) -> None:
-        utterance = self._utterance
-        if utterance is None or utterance.stop is not None:
+    def _is_lost(self, utterance: _Utterance, now: Activity) -> bool:
+        """Hands that vanish may be on their way to rest. They were lost if they turn up again, still signing."""
+        if self._blind >= _BLIND_STEPS:
+            utterance.found_again = 0
+        elif utterance.found_again is not None and now.signing and not (now.blind or now.hanging):
+            utterance.found_again += 1
+            return utterance.found_again >= _FOUND_AGAIN_STEPS
+        return utterance.rests_in_view and self._blind >= (
+            _BLIND_STEPS if self.model.layout.palm_joint else _BLUR_STEPS
+        )
+
+    def _follow(self, now: Activity) -> None:
+        self._lowered = self._lowered + 1 if now.lowered else 0
+        if self._utterance is None or self._utterance.stop is not None:
             # The next utterance waits in the history until the decoder is free.
-            if signing and self._signing_since is None:
+            if now.signing and self._signing_since is None:
                 self._signing_since = self._steps - 1
-            if utterance is not None or self._signing_since is None:
+            if self._utterance is not None or self._signing_since is None:
                 return
-            first = max(self._signing_since - _LEAD_STEPS, self._read_to)
-            is_arrival = self._signing_since - self._arrived <= _LEAD_STEPS
-            utterance = self._utterance = _Utterance(first, first, self._steps, is_arrival=is_arrival)
-            self._signing_since = None
-            self._decoder.begin(np.stack([self._recall(step)[0] for step in range(first - PAST_STEPS, first)]))
+            self._utterance = self._begin(self._signing_since)
+        utterance = self._utterance
         self._feed(utterance)
-        if signing:
+        if now.signing:
             utterance.last_signing = self._steps
-        searched = int(self._decoder.boundaries[-1])
-        if self._steps - utterance.last_signing >= _REST_STEPS:
-            self._end(utterance, utterance.last_signing + _TAIL_STEPS)
-        elif self._steps - utterance.first >= MAX_STEPS or (
-            searched >= _SPLIT_FROM_STEPS and self._decoder.between_words
-        ):
-            self._end(utterance, utterance.first + searched if searched else self._steps)
-            self._signing_since = utterance.stop
+            if not now.blind:
+                utterance.last_seen = self._steps
+        rested, searched = self._steps - utterance.last_signing, int(self._decoder.boundaries[-1])
+        if rested >= (_LOWERED_STEPS if self._lowered >= _LOWERED_STEPS else _REST_STEPS):
+            self._end(utterance, utterance.last_seen + _TAIL_STEPS)
+        elif searched >= _SPLIT_FROM_STEPS and self._decoder.between_words:
+            self._split(utterance, utterance.first + searched)
+        elif self._steps - utterance.first >= MAX_STEPS:
+            # The split may fall inside a word, which spoils both parts.
+            utterance.fault = utterance.fault or "too_long"
+            self._rest_needed, self._break = _REST_STEPS, "too_long"
+            self._split(utterance, utterance.first + searched if searched else self._steps)
+
+    def _begin(self, signing_since: int) -> _Utterance:
+        first, self._signing_since = max(signing_since - _LEAD_STEPS, self._read_to), None
+        self._decoder.begin(np.stack([self._recall(step)[0] for step in range(first - PAST_STEPS, first)]))
+        return _Utterance(
+            first,
+            fed=first,
+            last_signing=self._steps,
+            last_seen=self._steps,
+            rests_in_view=self._seen_rest >= _LEAD_STEPS,
+            is_arrival=signing_since - self._arrived <= _LEAD_STEPS,
+        )
+
+    def _split(self, utterance: _Utterance, stop: int) -> None:
+        self._end(utterance, stop)
+        self._signing_since = utterance.stop
 
     def _feed(self, utterance: _Utterance) -> None:
         for step in range(utterance.fed, self._steps):
-            pose, raised = self._recall(step)
-            self._decoder.append(pose, raised)
-            utterance.raised += raised
-            utterance.is_arrival = utterance.is_arrival and self.model.layout.palms(pose)[:, 1].min() > 0
+            pose, activity = self._recall(step)
+            self._decoder.append(pose, activity.raised)
+            utterance.raised += activity.raised
+            if utterance.is_arrival and (activity.shown or self.model.layout.palms(pose)[:, 1].min() <= 0):
+                utterance.is_arrival = False
         utterance.fed = self._steps
 
     def _end(self, utterance: _Utterance, stop: int) -> None:
@@ -242,18 +291,27 @@ class SignRecogniser(Recogniser):
             return []
         if utterance.is_arrival and not (best.words and best.confidence >= self.model.settings.min_confidence):
             return []
-        if not best.words or best.confidence < self.model.settings.min_confidence or utterance.broken:
-            return [{"type": "rejected", "alternatives": _alternatives(hypotheses), **extent}]
+        if reason := utterance.fault or _doubt(best, self.model.settings.min_confidence):
+            return [{"type": "rejected", "reason": reason, "alternatives": _alternatives(hypotheses), **extent}]
         return [
             {
                 "type": "sentence",
                 "glosses": [word.gloss for word in best.words],
                 "spans": [[self._seconds(utterance, w.start), self._seconds(utterance, w.end)] for w in best.words],
                 "confidence": round(best.confidence, 4),
-                "alternatives": _alternatives([r for r in hypotheses[1:] if r.confidence >= _WORTH_LISTING]),
+                "alternatives": _alternatives(hypotheses)[1:],
                 **extent,
             }
         ]
+
+
+def _doubt(best: Hypothesis, min_confidence: float) -> Reason | None:
+    """A confidence is the chance that the signs are known, times the chance that they are these. Blame the lower."""
+    if not best.words:
+        return "unknown_sign"
+    if best.confidence >= min_confidence:
+        return None
+    return "unknown_sign" if (1 - best.unknown) ** 2 <= best.confidence else "unsure"
 
 
 def _alternatives(hypotheses: list[Hypothesis]) -> list[Result]:
@@ -261,4 +319,4 @@ def _alternatives(hypotheses: list[Hypothesis]) -> list[Result]:
         {"glosses": [word.gloss for word in hypothesis.words], "confidence": round(hypothesis.confidence, 4)}
         for hypothesis in hypotheses
         if hypothesis.words
-    ]
+    ][:_MOST_HYPOTHESES]

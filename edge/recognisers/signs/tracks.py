@@ -6,7 +6,7 @@ import numpy as np
 
 from signloop.edge.core.clip import JOINT_NAMES, Clip, Modalities, other_side
 from signloop.edge.formats.signer import SignerCalibration
-from signloop.kernels import activity, body_frame, hands
+from signloop.kernels import body_frame, hands
 from signloop.kernels.filters import kalman_filter, mean_filter, resample
 
 STEP_HZ = 30.0
@@ -178,27 +178,3 @@ class TrackCleaner:
         layout.point_view(rows)[:] = body[:, self._points]
         rows[:, -2:] = slots >= 0
         return rows
-
-
-class RestDetector:
-    """Says of each pose of one stream whether it is signing, and how high the higher hand is lifted."""
-
-    def __init__(self, layout: PoseLayout, longest_hold_s: float, signer: SignerCalibration | None = None) -> None:
-        self._layout, self._longest_hold_s = layout, longest_hold_s
-        # Without a torso the rest height is only the lower hand's, and the other may lie higher.
-        slack = 0.0 if layout.anchor in (body_frame.BY_TORSO, body_frame.BY_SHOULDERS) else activity.RAISED
-        self._first_rest_y = body_frame.REST_BELOW_SPINE - slack
-        self._state = np.zeros(activity.STATE_SHAPE)
-        for hand, place in zip(self._state, (signer.rest_left, signer.rest_right) if signer else (), strict=False):
-            if place is not None:
-                hand[activity.HOME :] = (*place[:2], 1.0)
-
-    def push(self, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return activity.palm_lift(
-            self._layout.palms(poses).copy(),
-            1 / STEP_HZ,
-            body_frame.REST_BELOW_SPINE,
-            self._first_rest_y,
-            self._longest_hold_s,
-            self._state,
-        )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from signloop.edge.core.clip import Clip
-from signloop.edge.core.events import Event
+from signloop.edge.core.events import REASONS, Event
 from signloop.edge.core.recogniser import BREAK_S
 from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, PoseLayout, TrackCleaner
 
@@ -72,7 +72,7 @@ class Timeline:
             elif kind == "status" and result["state"] in ("armed", "disarmed") and not self.caption[1]:
                 self._say(t, "word", result["state"])
             elif kind == "rejected":
-                self._say(t, kind, "not understood")
+                self._say(t, kind, f"not understood: {REASONS[result['reason']]}")
 
     def _say(self, t: float, kind: str, text: str) -> None:
         self.caption, self._caption_until = (kind, text), t + _CAPTION_S

@@ -84,7 +84,7 @@ def test_events_have_the_documented_fields(motions):
         "body": timed | {"joints"},
         "word": timed | {"pack", "gloss", "start", "end", "confidence"},
         "sentence": timed | {"pack", "glosses", "spans", "confidence", "alternatives", "start", "end"},
-        "rejected": timed | {"pack", "alternatives", "start", "end"},
+        "rejected": timed | {"pack", "reason", "alternatives", "start", "end"},
         "summary": {"frames", "dropped", "deadline_misses", "latency_ms", "cpu_ms_per_frame"},
     }
     assert [event["seq"] for event in events] == list(range(len(events)))
