@@ -42,8 +42,11 @@ class Dataset:
         return [entry for entry in self.entries if entry.split == name]
 
 
-def load_dataset(folder: str | os.PathLike[str]) -> Dataset:
-    """Read a data set's index. The clips themselves are only checked to exist."""
+def load_dataset(folder: str | os.PathLike[str], holds_out: bool = True) -> Dataset:
+    """Read a data set's index. The clips themselves are only checked to exist.
+
+    Where it gives no splits, `holds_out` sets some clips aside as the test split.
+    """
     folder = Path(folder)
     index = folder / "index.csv"
     if not index.is_file():
@@ -65,9 +68,9 @@ def load_dataset(folder: str | os.PathLike[str]) -> Dataset:
             raise InputError(where, f"{entry.file} is listed before with other values", "Keep one row for each clip.")
     listed = list(entries.values())
     if not has_splits:
-        test = set(hold_out(listed))
+        test = set(hold_out(listed) if holds_out else ())
         listed = [replace(entry, split="test" if entry in test else "train") for entry in listed]
-    return Dataset(folder, tuple(listed), _mirror_pairs(folder / "mirror_pairs.txt", glosses))
+    return Dataset(folder, tuple(listed), mirror_pairs(folder / "mirror_pairs.txt", glosses))
 
 
 def hold_out(entries: Sequence[Entry]) -> list[Entry]:
@@ -129,7 +132,8 @@ def _spans(text: str, words: int, where: str) -> tuple[tuple[int, int], ...]:
     return spans
 
 
-def _mirror_pairs(path: Path, glosses: dict[str, str]) -> tuple[tuple[str, str], ...]:
+def mirror_pairs(path: Path, glosses: dict[str, str]) -> tuple[tuple[str, str], ...]:
+    """From the file at `path`, or else from names such as `turn_left`. `glosses` go by their keys."""
     if not path.exists():
         return _pairs_by_name(glosses)
     pairs: list[tuple[str, str]] = []

@@ -9,11 +9,12 @@ from pathlib import Path, PurePosixPath
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.files import name_key
+from signloop.edge.formats.take_folder import VIDEO_SUFFIXES, gloss_by_name, shown_files
 from signloop.training.corpus.elan import Mark, Transcript, read_eaf
 
 POSE_SUFFIX = ".pose"
 # Of two files of one take, the earlier kind is used.
-_SUFFIXES = (POSE_SUFFIX, ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv")
+_SUFFIXES = (POSE_SUFFIX, *VIDEO_SUFFIXES)
 # With no sentence tier, a pause this long ends a sentence.
 _PAUSE_S = 1.0
 
@@ -46,7 +47,7 @@ class Corpus:
 def list_corpus(folder: Path, tiers: Sequence[str], sentence_tier: str | None) -> Corpus:
     if not folder.is_dir():
         raise InputError(folder, "it is no folder", "Give a folder of videos or .pose files.")
-    files = sorted(path for path in folder.rglob("*") if _is_shown(path.relative_to(folder)) and path.is_file())
+    files = shown_files(folder)
     media, transcripts = _one_for_each_take(files), [path for path in files if path.suffix.lower() == ".eaf"]
     index = next((path for path in files if path.parent == folder and path.name.casefold() == "index.csv"), None)
     if transcripts and (tiers or sentence_tier or not index):
@@ -68,10 +69,6 @@ def list_corpus(folder: Path, tiers: Sequence[str], sentence_tier: str | None) -
     return Corpus("the names of their files or folders", [_by_name(path, folder) for path in media])
 
 
-def _is_shown(path: Path) -> bool:
-    return not any(part.startswith((".", "__MACOSX")) for part in path.parts)
-
-
 def _take(path: Path | PurePosixPath) -> str:
     """`a.mp4.pose` is of the take `a`."""
     inner = PurePosixPath(path.stem)
@@ -84,13 +81,8 @@ def _one_for_each_take(files: Sequence[Path]) -> list[Path]:
 
 
 def _by_name(path: Path, folder: Path) -> Recording:
-    """GLOSS/TAKE.mp4, or GLOSS.mp4 with a number after a space, a dash or an underscore."""
-    *above, _ = (file := path.relative_to(folder)).parts
-    if len(above) > 1:
-        remedy = "Write an index.csv, or use one folder for each gloss."
-        raise InputError(path, "it lies too deep to tell its gloss", remedy)
-    name = above[0] if above else re.sub(r"(?<=\w)[ _-]+\(?\d+\)?$", "", _take(path))
-    return Recording(Entry(file.as_posix(), path, "", ("_".join(name.split()),), "", None))
+    gloss = gloss_by_name(path, folder, _take(path))
+    return Recording(Entry(path.relative_to(folder).as_posix(), path, "", (gloss,), "", None))
 
 
 def _add_transcribed(
