@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from signloop.edge.core.observation import Person
-from signloop.edge.perception.body_points import NOSE, PALMS, SHOULDERS, BodyDetection
+from signloop.edge.perception.body_points import NOSE, SHOULDERS, BodyDetection
 from signloop.edge.perception.engine import FOUND
 from signloop.edge.perception.engines.pose import PoseDetection
 from signloop.edge.perception.person_track import PersonTrack
@@ -19,10 +19,14 @@ if TYPE_CHECKING:
     from signloop.edge.perception.engines.holistic import HolisticEngine
 
 MAX_PEOPLE = 4
+# A blurred hand gets a low presence. Where the body puts one, less than usual will do.
+FOUND_AT_WRIST = 0.3
 # How long after its frame a search lands, and how often one begins: with nobody in view, and with somebody.
 _SEARCH_S, _SEARCH_EMPTY_S, _SEARCH_EVERY_S = 0.03, 0.19, 0.99
-# How often a body is read: the signer's, and another's.
-_SIGNER_EVERY_S, _BYSTANDER_EVERY_S = 0.09, 0.19
+# How often a body is read: the signer's, and another's, which goes before the signer's once it is overdue.
+_SIGNER_EVERY_S, _BYSTANDER_EVERY_S, _OVERDUE_S = 0.09, 0.19, 0.45
+# Below this presence, a second look at a wrist finds nothing either.
+_WORTH_REFINING = 0.02
 # Someone who comes back within this time keeps their id, and their place as the signer.
 _REMEMBERED_S = 1.0
 # Two faces within this share of the shoulders' width are one.
@@ -32,7 +36,7 @@ _HAS_SIGNED, _IS_SIGNER, _IS_SIGNING = 1.2, 1.1, 1.5
 
 
 class PeopleTracker:
-    """Reads at most one body in a tick, but for a stream's first. `beside` is as in Search."""
+    """`beside` is as in Search."""
 
     def __init__(self, engine: "HolisticEngine", beside: bool = False) -> None:
         self.engine, self._search = engine, Search(engine.detect_people, _SEARCH_S, beside)
@@ -61,21 +65,26 @@ class PeopleTracker:
         """With nobody in view, as in a close-up, every hand is."""
         return self._signer is None or hand_id in self._signer.hand_ids
 
+    def has_lost(self, hand_id: int) -> bool:
+        """Whether that hand is missing from its arm, and is better looked for at the wrist than where it was."""
+        return any(track.has_lost(hand_id) for track in self._tracks)
+
     def step(self, image: np.ndarray, t: float, signer_head: np.ndarray | None = None) -> None:
-        """`signer_head` is where another sensor sees the head of the person whom it follows."""
+        """Begin a frame. `signer_head` is where another sensor sees the head of the person whom it follows."""
         is_first, self._t = self._t == -math.inf and not self._search.is_busy, t
         self._tracks = [track for track in self._tracks if t - track.seen_at <= _REMEMBERED_S]
+        for track in self._tracks:
+            track.predict(t)
         if is_first:
             # It may be the only image, so it is read whole.
             self._search.began_at = t
             for _, region in self.engine.detect_people(image):
-                self._add(self.engine.read_body(image, self.engine.read_body(image, region).region))
-        else:
-            self._search_on(image)
-            self._read_one(image)
-        for track in self._tracks:
-            track.predict(t)
+                self._add(image, self.engine.read_body(image, self.engine.read_body(image, region).region))
+        followed = [track for track in self._tracks if track.is_followed]
+        if (found := self._search.landed(t)) is not None:
+            self._untried = [region for face, region in found if _with_face(followed, face) is None]
         self._choose_signer(image.shape[1], signer_head)
+        self._search.begin(image, t, _SEARCH_EVERY_S if self._signer in followed else _SEARCH_EMPTY_S)
 
     def claim(self, hands: Mapping[int, PoseDetection]) -> None:
         """Give each of this frame's hands, by id, to the arm that fits it best, if any does."""
@@ -93,44 +102,57 @@ class PeopleTracker:
             else:
                 track.release(side, hands)
 
-    def empty_wrists(self, image: np.ndarray, only_signer: bool = False) -> Iterator[Region]:
-        """Where to look for hands that no arm holds yet, the signer's first. Each is worked out when it is taken."""
-        for track in sorted(self._tracks, key=lambda one: one is not self._signer):
-            if track is self._signer or (track.seen_at == self._t and not only_signer):
-                for side in sorted(track.empty_sides(image.shape), key=lambda one: track.tried_at[one]):
-                    track.tried_at[side] = self._t
-                    yield self.engine.hand_region(image, track.points[PALMS[side]])
+    def wrists(self, image: np.ndarray) -> list[Region]:
+        """Everybody's, for an image that is read whole."""
+        return [self._hand_region(image, track, side) for track in self._tracks for side in track.empty_sides(image)]
 
-    def _search_on(self, image: np.ndarray) -> None:
-        followed = [track for track in self._tracks if track.is_followed]
-        if (found := self._search.landed(self._t)) is not None:
-            self._untried = [region for face, region in found if _with_face(followed, face) is None]
-        is_settled = self._signer in followed
-        self._search.begin(image, self._t, _SEARCH_EVERY_S if is_settled else _SEARCH_EMPTY_S)
+    def look(self, image: np.ndarray, only_signer: bool = False) -> Iterator[PoseDetection | None]:
+        """This frame's work, the most needed first. Taking an item runs one landmark network, which may find a hand.
 
-    def _read_one(self, image: np.ndarray) -> None:
-        def lateness_s(track: PersonTrack) -> float:
-            if track is not self._signer:
-                return self._t - track.read_at - _BYSTANDER_EVERY_S
-            return self._t - track.read_at - (0.0 if track.awaits_hand(image.shape) else _SIGNER_EVERY_S)
-
-        due = max(self._tracks, key=lateness_s, default=None)
+        Call `claim` first, so that the wrists which have a hand are left alone.
+        """
+        signer, others = self._signer, [track for track in self._tracks if track is not self._signer]
+        other = min(others, key=lambda track: track.read_at, default=None)
+        unread_s = -math.inf if other is None else self._t - other.read_at
         if self._untried:
-            self._add(self.engine.read_body(image, self._untried.pop(0)))
-        elif due is not None and lateness_s(due) >= 0:
-            due.read_at, body = self._t, self.engine.read_body(image, due.region)
-            # A crop holds the neighbours too, and the network may slip on to one of them.
-            is_another = _with_face(self._tracks, body.points[NOSE]) not in (due, None)
-            if body.presence >= FOUND and not is_another:
-                due.update(body, self._t)
+            self._add(image, self.engine.read_body(image, self._untried.pop(0)))
+            yield None
+        if other is not None and unread_s >= _OVERDUE_S:
+            yield self._read(image, other)
+        if signer is not None:
+            if self._t - signer.read_at >= _SIGNER_EVERY_S or signer.expects_hand(image):
+                yield self._read(image, signer)
+            yield from self._try_wrists(image, signer)
+        if other is not None and _BYSTANDER_EVERY_S <= unread_s < _OVERDUE_S:
+            yield self._read(image, other)
+        for track in () if only_signer else others:
+            yield from self._try_wrists(image, track)
 
-    def _add(self, body: BodyDetection) -> None:
+    def _read(self, image: np.ndarray, track: PersonTrack) -> None:
+        track.read_at, body = self._t, self.engine.read_body(image, track.region)
+        # A crop holds the neighbours too, and the network may slip on to one of them.
+        if body.presence >= FOUND and _with_face(self._tracks, body.points[NOSE]) in (track, None):
+            track.update(image, body, self._t)
+
+    def _try_wrists(self, image: np.ndarray, track: PersonTrack) -> Iterator[PoseDetection]:
+        """Each empty wrist is tried once for each reading of the body, the one that has waited longer first."""
+        for side in sorted(track.empty_sides(image), key=lambda one: track.tried_at[one]):
+            if track.tried_at[side] < track.seen_at:
+                track.tried_at[side] = self._t
+                yield (hand := self.engine.refine(image, self._hand_region(image, track, side)))
+                if _WORTH_REFINING <= hand.presence < FOUND_AT_WRIST:
+                    yield self.engine.refine(image, self.engine.around(hand.landmarks))
+
+    def _hand_region(self, image: np.ndarray, track: PersonTrack, side: int) -> Region:
+        return self.engine.hand_region(image, track.palms[side], track.size_px)
+
+    def _add(self, image: np.ndarray, body: BodyDetection) -> None:
         if body.presence < FOUND:
             return
         if (known := _with_face(self._tracks, body.points[NOSE])) is not None:
-            known.update(body, self._t)
+            known.update(image, body, self._t)
         elif len(self._tracks) < MAX_PEOPLE:
-            self._tracks.append(PersonTrack(next(self._ids), body, self._t))
+            self._tracks.append(PersonTrack(next(self._ids), image, body, self._t))
 
     def _choose_signer(self, width_px: int, head: np.ndarray | None) -> None:
         def standing(track: PersonTrack) -> float:

@@ -1,7 +1,7 @@
 """One person in colour: the body between its readings, and the hand at each wrist."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 
@@ -30,9 +30,10 @@ _PALM = [WRIST, 17, 5]
 _NEW_HAND, _OWN_HAND = 0.8, 2.0
 # What a hand of the other side adds to its misfit.
 _OTHER_SIDE = 0.3
-# A hand may be in view while its palm is estimated this far outside the image, and may soon be from this far.
-_IN_VIEW, _NEAR_VIEW = 0.1, 0.3
-_VISIBLE = 0.1
+# A hand may be in view while its palm is put this far outside the image, if its wrist has this visibility.
+_IN_VIEW, _VISIBLE = 0.05, 0.4
+# How far across and how far down from a palm the image is watched, and the change in brightness that counts.
+_WATCHED, _CHANGED = (0.8, 0.4), 12
 # A hand is raised from this far below the shoulders.
 _RAISED = 0.8
 
@@ -40,7 +41,7 @@ _RAISED = 0.8
 class PersonTrack:
     """`points` are the body model's, smoothed. A side is 0 for the person's left, and 1 for their right."""
 
-    def __init__(self, person_id: int, body: BodyDetection, t: float) -> None:
+    def __init__(self, person_id: int, image: np.ndarray, body: BodyDetection, t: float) -> None:
         self.id, self.seen_at, self.raised_at = person_id, t, -math.inf
         self._state = np.full((2, *body.points.shape), np.nan)
         self.size_px = _size_px(body.points)
@@ -48,17 +49,24 @@ class PersonTrack:
         self.hand_ids: list[int | None] = [None, None]
         self._hands: list[PoseDetection | None] = [None, None]
         self.tried_at = [-math.inf, -math.inf]
-        self.update(body, t)
+        self.update(image, body, t)
 
     @property
     def is_followed(self) -> bool:
         return self.read_at == self.seen_at
 
-    def update(self, body: BodyDetection, t: float) -> None:
+    def update(self, image: np.ndarray, body: BodyDetection, t: float) -> None:
         self.points = one_euro(body.points, t - self.seen_at, _CUTOFF_HZ, _SPEED_HZ / self.size_px, self._state)
         self.size_px += 0.3 * (_size_px(body.points) - self.size_px)
         self.region, self._visibility = body.region, body.visibility
         self.seen_at = self.read_at = t
+        # Not smoothed, since a hand that is rising would have left the crop.
+        self.palms = body.points[PALMS]
+        # A hand that is out of view is watched for at the nearest edge.
+        size, reach = np.array(image.shape[1::-1]), np.multiply(_WATCHED, self.size_px)
+        middles = self.palms.mean(axis=1).clip(0, size)
+        boxes = np.hstack([np.maximum(middles - reach, 0), np.minimum(middles + reach, size)])
+        self._watched = [(box, _thumbnail(image, box)) for box in boxes]
 
     def predict(self, t: float) -> None:
         places, px_per_s = self._state
@@ -82,12 +90,22 @@ class PersonTrack:
         if self.hand_ids[side] in in_view:
             self.hand_ids[side] = None
 
-    def empty_sides(self, image_shape: Sequence[int]) -> list[int]:
-        """Those with no hand, though one may be in view there."""
-        return [side for side in self._near(image_shape, _IN_VIEW) if self._visibility[WRISTS[side]] > _VISIBLE]
+    def has_lost(self, hand_id: int) -> bool:
+        return hand_id in self.hand_ids and self._hands[self.hand_ids.index(hand_id)] is None
 
-    def awaits_hand(self, image_shape: Sequence[int]) -> bool:
-        return bool(self._near(image_shape, _NEAR_VIEW))
+    def empty_sides(self, image: np.ndarray) -> list[int]:
+        """Those with no hand, though the wrist is in view."""
+        half = np.array(image.shape[1::-1]) / 2
+        outside = (np.abs(self.palms - half) - half).max(axis=2).min(axis=1) / self.size_px
+        in_view = (outside < _IN_VIEW) & (self._visibility[WRISTS] > _VISIBLE)
+        return [side for side in (0, 1) if self._hands[side] is None and in_view[side]]
+
+    def expects_hand(self, image: np.ndarray) -> bool:
+        """Whether, since the body was read, the image has changed where a hand that is missing would show."""
+        return any(
+            hand is None and np.abs(_thumbnail(image, box) - before).max() > _CHANGED
+            for hand, (box, before) in zip(self._hands, self._watched, strict=True)
+        )
 
     def person(self) -> Person:
         """A hand that is tracked gives its wrist and palm, more exactly and more often than the body does."""
@@ -99,11 +117,11 @@ class PersonTrack:
         joints = np.vstack([*trunk, points[SHOULDERS + ELBOWS + WRISTS], points[PALMS].mean(axis=1)])
         return Person(self.id, joints, points[FACE], joints)
 
-    def _near(self, image_shape: Sequence[int], margin: float) -> list[int]:
-        """The sides with no hand whose palm is in the image, or within `margin` of it."""
-        half = np.array(image_shape[1::-1]) / 2
-        outside = (np.abs(self.points[PALMS] - half) - half).max(axis=2).min(axis=1) / self.size_px
-        return [side for side in (0, 1) if self._hands[side] is None and outside[side] < margin]
+
+def _thumbnail(image: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """8 x 8 cells of brightness. Each is a mean of 27 values, which leaves little of a camera's noise."""
+    xs, ys = np.linspace(box[:2], box[2:], 24).clip(0, np.subtract(image.shape[1::-1], 1)).astype(np.int64).T
+    return image[ys[:, None], xs].reshape(8, 3, 8, 9).mean(axis=(1, 3))
 
 
 def _size_px(points: np.ndarray) -> float:

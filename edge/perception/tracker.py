@@ -13,7 +13,7 @@ import numpy as np
 
 from signloop.edge.core.observation import Detection, EngineOutput
 from signloop.edge.perception.engine import FOUND, Engine, HandFilter
-from signloop.edge.perception.people import PeopleTracker
+from signloop.edge.perception.people import FOUND_AT_WRIST, PeopleTracker
 from signloop.edge.perception.regions import Region, box_distance
 from signloop.edge.perception.search import Search
 from signloop.kernels.boxes import overlaps
@@ -28,8 +28,8 @@ _REMEMBERED_S = 1.0
 _BLINKS_ALONE = 5
 # Two engines' boxes are of one hand from the first IoU, and stay so down to the second.
 _JOINED, _PARTED = 0.25, 0.1
-# A second wrist is tried in a tick only if no hand had to be followed in it.
-_WRISTS_A_TICK = 2
+# With bodies, how often a landmark network runs in one tick: for the signer's hands, and then for whatever else is due.
+_RUNS_A_TICK = 3
 
 
 @dataclass(eq=False)
@@ -139,7 +139,7 @@ class HandTracker:
         if searcher.searched_at == -math.inf and not search.is_busy:
             # It may be the only image, so it is read whole.
             searcher.searched_at, searcher.delay_s = t, 0.0
-            wrists = () if people is None else people.empty_wrists(image)
+            wrists = () if people is None else people.wrists(image)
             self._add(engine, engine.read_still(image, [*hints, *wrists]), t)
             return
         self._land(engine, searcher, t, hints)
@@ -147,18 +147,17 @@ class HandTracker:
         tries = engine.tries_a_tick
         if people is not None:
             self._claim(engine, t)
-            wrists = people.empty_wrists(image, only_signer=self._limit < math.inf)
-            for region in itertools.islice(wrists, max(_WRISTS_A_TICK - followed, 1)):
-                self._add(engine, [engine.settle(image, region)], t)
-                tries -= bool(followed)
+            spare = max(_RUNS_A_TICK - sum(map(people.is_signers, followed)), 1)
+            looks = list(itertools.islice(people.look(image, only_signer=self._limit < math.inf), spare))
+            self._add(engine, [hand for hand in looks if hand is not None], t, FOUND_AT_WRIST)
+            # A hand that may give a stop never waits for its turn.
+            tries = tries if searcher.is_urgent else min(tries, spare - len(looks))
         seen = self._seen(engine, t)
         if len(seen) >= self._limit and not engine.only_carries:
             searcher.untried = []
             return
         is_known = len(seen) == len(self._trails(engine)) > 0 or (people is not None and people.signer_id is not None)
         is_relaxed = is_known and not searcher.is_urgent
-        # A hand that may give a stop never waits for its turn.
-        tries = engine.tries_a_tick if searcher.is_urgent else max(tries, 0)
         search.begin(image, t, engine.relaxed_every_s if is_relaxed else engine.search_every_s)
         # A search that takes no time lands at once.
         self._land(engine, searcher, t, hints)
@@ -192,11 +191,13 @@ class HandTracker:
         for _, trail in self._trails(engine) if engine.only_carries else ():
             trail.is_followed = False
 
-    def _follow(self, engine: Engine, image: np.ndarray, t: float) -> int:
-        """Returns how many places were refined."""
+    def _follow(self, engine: Engine, image: np.ndarray, t: float) -> list[int]:
+        """Returns the ids of the hands that were looked for."""
         trails = sorted(self._trails(engine), key=lambda pair: (-pair[1].seen_at, pair[0].id))
         since = max(trails[0][1].seen_at - engine.blink_s, t - _BLINKS_ALONE * engine.blink_s) if trails else t
         strays, due = [], [pair for pair in trails if pair[1].is_followed and since <= pair[1].seen_at < t]
+        if (people := self._people_of(engine)) is not None:
+            due = [(track, trail) for track, trail in due if not people.has_lost(track.id)]
         for track, trail in due:
             detection = engine.refine(image, trail.filter.predict(t - trail.seen_at))
             if detection.presence < engine.kept or any(one.duplicates(detection) for one in self._seen(engine, t)):
@@ -209,14 +210,14 @@ class HandTracker:
                 trail.filter.update(detection, t - trail.seen_at)
                 trail.seen_at = t
         self._add(engine, strays, t)
-        return len(due)
+        return [track.id for track, _ in due]
 
-    def _add(self, engine: Engine, detections: Sequence[Detection], t: float) -> None:
+    def _add(self, engine: Engine, detections: Sequence[Detection], t: float, found: float = FOUND) -> None:
         """Give each hand that is new to `engine` the track that fits it best, or else one of its own."""
         seen = self._seen(engine, t)
         new: list[HandFilter] = []
         for detection in detections:
-            if detection.presence >= FOUND and not any(one.duplicates(detection) for one in (*seen, *new)):
+            if detection.presence >= found and not any(one.duplicates(detection) for one in (*seen, *new)):
                 new.append(engine.new_filter(detection))
         pairs = [(_misfit(track, engine, one.raw, t), one, track) for one in new for track in self._tracks]
         for misfit, one, track in sorted(pairs, key=lambda pair: pair[0]):

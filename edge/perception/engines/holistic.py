@@ -40,10 +40,12 @@ class HolisticEngine(MediaPipeEngine):
         points = said[:-1].reshape(-1, 5)
         return BodyDetection(region.to_image(points[:, :2] / CROP_PX), sigmoid(points[:, 3]), float(said[-1]))
 
-    def hand_region(self, image: np.ndarray, palm: np.ndarray) -> Region:
+    def hand_region(self, image: np.ndarray, palm: np.ndarray, shoulders_px: float) -> Region:
         """Where to refine the hand whose three points of PALMS the body gives only roughly."""
         wrist, knuckles = palm[0], (palm[1] + 2 * palm[2]) / 3
-        rough = _lifted(knuckles, 5.4 * math.dist(wrist, knuckles), angle_of(knuckles - wrist), 0.1 / 2.7)
+        # The three fall together where a hand is blurred or points at the camera.
+        side = max(5.4 * math.dist(wrist, knuckles), shoulders_px)
+        rough = _lifted(knuckles, side, angle_of(knuckles - wrist), 0.04)
         said = self._recrop(sampled(image, rough, CROP_PX, cv2.BORDER_REPLICATE))
         middle, rim = rough.to_image(said.reshape(2, 2).astype(np.float64) / CROP_PX)
         return _lifted(middle, 2 * math.dist(middle, rim), angle_of(middle - rim), 0.1)
