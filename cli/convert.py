@@ -17,7 +17,7 @@ def convert(
         Path, Argument(metavar="CORPUS", help="A folder of videos or .pose files, of Labelme files, or of photos.")
     ],
     output: Annotated[Path, Option("-o", "--output", metavar="DATASET", help="The data set folder to write.")],
-    pose: Annotated[str, Option(metavar="PACK", help="The pose pack that finds the landmarks in videos.")] = "pose",
+    pose: options.Pose = None,
     tier: Annotated[
         list[str] | None, Option(metavar="NAME", help="An ELAN tier of glosses. Give it again for the other hand's.")
     ] = None,
@@ -26,7 +26,7 @@ def convert(
     masks: Annotated[str | None, Option(metavar="PACK", help="A masks pack that model-labels photos.")] = None,
     backend: options.Backend = "auto",
 ) -> None:
-    """Turn a corpus into a data set of hand landmarks, Labelme into COCO, or photos into Labelme files.
+    """Turn a corpus into a data set of landmarks, Labelme into COCO, or photos into Labelme files.
 
     If a corpus or photos are stopped, the same command goes on from there.
     """
@@ -35,7 +35,7 @@ def convert(
     from signloop.training.coco_files import has_outlines
 
     is_outlined = masks is None and has_outlines(corpus)
-    if (is_outlined or masks is not None) and (tier or sentence_tier or mirror or pose != "pose"):
+    if (is_outlined or masks is not None) and (tier or sentence_tier or mirror or pose):
         raise InputError(corpus, "--pose, --tier, --sentence-tier and --mirror are for videos", "Leave them out.")
     try:
         if masks is not None:

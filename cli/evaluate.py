@@ -45,6 +45,7 @@ def evaluate(
     cutter: options.Segmenter = None,
     min_confidence: options.MinConfidence = None,
     stored_joints: options.StoredJoints = False,
+    pose: options.Pose = None,
     skin: options.Skin = None,
     plot: Annotated[
         Path | None,
@@ -55,7 +56,7 @@ def evaluate(
     ] = None,
     results: Annotated[Path | None, Option(metavar="FILE", help="Also write the masks as COCO results.")] = None,
 ) -> None:
-    """Score a pack's exported models: signs on clips, and the other kinds on labelled images."""
+    """Score a pack's exported models: signs on clips or videos, and the other kinds on labelled images."""
     from signloop import training
 
     if plot is not None and not plot.parent.is_dir():
@@ -70,10 +71,12 @@ def evaluate(
         cutter=cutter,
         min_confidence=min_confidence,
         stored_joints=stored_joints,
+        pose=pose,
         skin=skin,
         clip=clip,
         plot=plot,
         results=results,
+        progress=True,
     )
     for written in filter(None, (plot, results)):
         say(f"Wrote {written}.")
@@ -109,6 +112,13 @@ def _print_sign_scores(console: Console, report: dict[str, Any]) -> None:
         people.add_row(printable(person) or "(unnamed)", str(scores["clips"]), str(scores["words"]), *rates)
     console.print(people)
     console.print(f"WER counts a rejected sentence as missed. With nothing rejected: {report['best_guess_wer']:.1%}.")
+    console.print(f"Before rejection: top-1 {report['top_1']:.1%}, top-5 {report['top_5']:.1%}.")
+    if (unknown := report["unknown"])["clips"]:
+        console.print(
+            f"{unknown['clips']} more clips show only words that the pack does not know, and are not scored. "
+            f"It took {unknown['accepted']:.1%} of them for words that it knows."
+        )
+    console.print(f"{report['answered']:.1%} of all clips gave a sentence or a rejection.")
 
 
 def _print_people(console: Console, report: dict[str, Any]) -> None:

@@ -48,7 +48,9 @@ StoredJoints = Annotated[
     bool, Option("--stored-joints", help="Use the joints that are stored beside depth, and don't track.")
 ]
 Signer = Annotated[Path | None, Option(metavar="FILE", help="A file from `signloop calibrate signer`.")]
-Pose = Annotated[str | None, Option(metavar="PACK", help="A pose pack that follows the hands in colour.")]
+Pose = Annotated[
+    str | None, Option(metavar="PACK", help="The pose pack that turns colour into landmarks.  [default: landmarks]")
+]
 Skin = Annotated[Path | None, Option(metavar="FILE", help="For skin-cnn, a file from `signloop calibrate skin`.")]
 Serve = Annotated[
     str | None,

@@ -35,6 +35,7 @@ def signs(
         str | None, Option(metavar="USE", help="Hand shape from depth: required, optional or off.")
     ] = None,
     stored_joints: options.StoredJoints = False,
+    pose: options.Pose = None,
     width: Annotated[int | None, Option(help="The networks' width.  [default: 96]")] = None,
     effort: Effort = 1.0,
     seed: int = 0,
@@ -55,6 +56,7 @@ def signs(
             min_confidence=min_confidence,
             hand_shape=hand_shape,
             stored_joints=stored_joints,
+            pose=pose,
             width=width,
             effort=effort,
             seed=seed,

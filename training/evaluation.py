@@ -10,7 +10,7 @@ from signloop.training.handshape.evaluation import evaluate_shapes
 from signloop.training.signs.evaluation import evaluate as evaluate_signs
 
 _OPTIONS = {
-    "signs": ("sentences", "only_sentences", "cutter", "min_confidence", "stored_joints", "clip", "plot"),
+    "signs": ("sentences", "only_sentences", "cutter", "min_confidence", "stored_joints", "pose", "clip", "plot"),
     "gestures": ("min_confidence", "skin", "plot"),
     "pose": ("plot",),
     "masks": ("results",),
@@ -18,14 +18,20 @@ _OPTIONS = {
 
 
 def evaluate(
-    pack: PackLike, dataset: str | os.PathLike[str], *, split: str = "test", backend: str = "auto", **options: Any
+    pack: PackLike,
+    dataset: str | os.PathLike[str],
+    *,
+    split: str = "test",
+    backend: str = "auto",
+    progress: bool = False,
+    **options: Any,
 ) -> dict[str, Any]:
     """Score `pack`'s exported models on one split of a data set. The result is what `signloop eval --json` prints.
 
-    A signs pack also takes `sentences`, `only_sentences`, `cutter`, `min_confidence`, `stored_joints`, one `clip`
-    of the index to score, and an image file in which to `plot` the first clip. A gestures pack takes
-    `min_confidence`, `skin`, and a file in which to `plot` the confusions and the worst mistakes. A pose pack takes
-    a file in which to `plot` its PCK curves, and a masks pack one for its COCO `results`.
+    A signs pack also takes `sentences`, `only_sentences`, `cutter`, `min_confidence`, `stored_joints`, a `pose` pack
+    for videos, one `clip` of the index to score, and an image file in which to `plot` the first clip. A gestures pack
+    takes `min_confidence`, `skin`, and a file in which to `plot` the confusions and the worst mistakes. A pose pack
+    takes a file in which to `plot` its PCK curves, and a masks pack one for its COCO `results`.
     """
     opened = as_pack(pack)
     given = {name: value for name, value in options.items() if value is not None and value is not False}
@@ -51,4 +57,4 @@ def evaluate(
         return evaluate_masks(opened, dataset, split, backend, **given)
     if kind == "handshape":
         return evaluate_shapes(opened, dataset, split, backend)
-    return evaluate_signs(opened, dataset, split=split, backend=backend, **given)
+    return evaluate_signs(opened, dataset, split=split, backend=backend, progress=progress, **given)

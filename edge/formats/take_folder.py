@@ -1,14 +1,32 @@
 """A folder of takes with no index: each is named after its sign, or lies in a folder that is."""
 
+import os
 import re
 from pathlib import Path
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.formats.dataset import NO_SIGN, Dataset, Entry, load_dataset, mirror_pairs, usual_spellings
+from signloop.edge.formats.files import name_key
 
 VIDEO_SUFFIXES = (".3gp", ".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".webm", ".wmv")
 _HIDDEN = (".", "__MACOSX")
 # What people and file managers add to tell takes apart: `_02`, ` (2)`, ` copy`, ` - Copy (2)`.
 _TAKE_NUMBER = re.compile(r"(?<=[^ _-])([ _-]+copy)?([ _-]+\d+|[ _-]*\(\d+\))?$", re.IGNORECASE)
+
+
+def open_takes(folder: str | os.PathLike[str], split: str = "train") -> Dataset:
+    """A data set, or else a folder of videos and clips, which are then all in `split`."""
+    folder = Path(folder)
+    has_index = any(path.name.casefold() == "index.csv" for path in folder.glob("*"))
+    takes = [] if has_index else [one for one in shown_files(folder) if one.suffix.lower() in (*VIDEO_SUFFIXES, ".npz")]
+    if not takes:
+        return load_dataset(folder)
+    names = [gloss_by_name(path, folder) for path in takes]
+    spellings, entries = usual_spellings(names), []
+    for path, key in zip(takes, map(name_key, names), strict=True):
+        glosses = () if key == NO_SIGN else (spellings[key],)
+        entries.append(Entry(path.relative_to(folder).as_posix(), path, "", glosses, split, None))
+    return Dataset(folder, tuple(entries), mirror_pairs(folder / "mirror_pairs.txt", spellings))
 
 
 def shown_files(folder: Path) -> list[Path]:

@@ -21,7 +21,7 @@ def broken_calls(name, released, current):
             yield f"{name} has lost {parameter}"
             continue
         new_place, new_kind, new_default = now.pop(parameter)
-        if new_kind not in (kind, "POSITIONAL_OR_KEYWORD") or (kind != "KEYWORD_ONLY" and new_place != place):
+        if new_kind not in (kind, "POSITIONAL_OR_KEYWORD") or ("POSITIONAL" in kind and new_place != place):
             yield f"{name} takes {parameter} in another way"
         if default not in (None, new_default) and (new_default is None or (name, parameter) not in FREE_DEFAULTS):
             yield f"{name} has {parameter}={new_default}, not {default}"

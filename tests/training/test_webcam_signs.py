@@ -1,5 +1,8 @@
 """A signs pack that learnt from landmarks, on colour video."""
 
+import shutil
+from functools import partial
+
 import numpy as np
 import pytest
 from hands import write_video
@@ -11,9 +14,10 @@ from signloop.edge.device.tuning import open_profile
 from signloop.edge.formats.dataset import load_dataset
 from signloop.edge.maintenance.doctor_camera import check_camera
 from signloop.edge.maintenance.fitting import check_fit
+from signloop.edge.perception.engines.cascade import CascadeEngine
 from signloop.simulation.hands.rig import built_rig
 from signloop.simulation.hands.signing import ColourSigner
-from signloop.training import train_signs
+from signloop.training import evaluate, train_signs
 
 WORDS = ("wave", "circle_cw")
 
@@ -57,3 +61,26 @@ def test_a_take_is_recorded_from_colour_as_landmarks(video, tmp_path):
     assert done.returncode == 0, done.stderr
     (entry,) = load_dataset(tmp_path / "set").entries
     assert np.nanmin(load_clip(entry.path).hands[..., 1]) < 0.4
+
+
+def test_eval_reads_a_folder_of_videos_once_and_as_run_does(pack, video, tmp_path, monkeypatch):
+    for name in ("Wave (2).AVI", "dance.avi"):
+        shutil.copy(video, tmp_path / name)
+    score = partial(evaluate, pack, tmp_path, pose="pose", backend="onnx")
+    first, (told,) = score(), said(run([pack, "pose"], video, backend="onnx"))
+    assert (first["clips"], first["top_1"], first["answered"]) == (1, told == "wave", 1)
+    assert first["unknown"] == {"clips": 1, "accepted": 1, "glosses": ["dance"]}
+    monkeypatch.setattr(CascadeEngine, "refine", None)
+    assert score()["people"] == first["people"]
+    (tmp_path / "dance.avi").write_bytes(b"changed")
+    monkeypatch.undo()
+    with pytest.raises(InputError, match=r"dance\.avi"):
+        score()
+
+
+def test_training_takes_a_folder_of_videos(video, tmp_path):
+    for name in ("a/1.avi", "a/2.avi", "thank you/1.avi"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(video, tmp_path / name)
+    trained = train_signs(tmp_path, pose="pose", width=8, effort=0.01, progress=False)
+    assert (trained.labels, trained.inputs.hand_dims) == (("a", "thank_you"), 2)

@@ -1,11 +1,9 @@
 """A corpus to a data set of clips. Stopped at any moment, the same call goes on with the next recording."""
 
 import csv
-import hashlib
 import io
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,16 +14,11 @@ from rich.progress import track
 
 from signloop.edge.core.clip import Clip
 from signloop.edge.core.errors import InputError
-from signloop.edge.core.frames import Frame
 from signloop.edge.formats.clip import load_clip, save_clip
-from signloop.edge.formats.dataset import NO_SIGN
+from signloop.edge.formats.dataset import NO_SIGN, Entry
 from signloop.edge.formats.files import name_key, replacing
-from signloop.edge.formats.pack import PackLike, as_pack
-from signloop.edge.perception.engine_set import EngineSet
-from signloop.edge.perception.perception import Perception
-from signloop.edge.recording.growing import file_stem
-from signloop.edge.sources import SourceSettings, open_source
-from signloop.edge.sources.video import DAMAGE_REMEDY, open_video
+from signloop.edge.formats.pack import PackLike
+from signloop.edge.recording.extraction import Extractor, hashed_name
 from signloop.training.corpus.elan import Mark
 from signloop.training.corpus.listing import POSE_SUFFIX, Recording, list_corpus
 from signloop.training.corpus.pose_files import read_pose_file
@@ -41,37 +34,36 @@ def convert(
     corpus: File,
     output: File,
     *,
-    pose: PackLike = "pose",
+    pose: PackLike | None = None,
     tiers: Sequence[str] = (),
     sentence_tier: str | None = None,
     mirror: bool = False,
     backend: str = "auto",
     progress: bool = True,
 ) -> dict[str, Any]:
-    """Write a data set of hand landmarks. The options are those of `signloop convert`.
+    """Write a data set of landmarks. The options are those of `signloop convert`.
 
     Gives the number of `clips`, and a message for each thing that was `left_out`.
     """
-    folder, output, pack = Path(corpus), Path(output), as_pack(pose)
+    folder, output = Path(corpus), Path(output)
     console = Console(stderr=True, quiet=not progress, markup=False, highlight=False, soft_wrap=True)
     if output.exists() and not (output / _TRACKED).is_dir() and (not output.is_dir() or any(output.iterdir())):
         raise InputError(output, "it holds other files", "Choose a new folder, or one that `convert` wrote.")
     listed = list_corpus(folder, [tiers] if isinstance(tiers, str) else tiers, sentence_tier)
-    method = (pack.pose, [files.weights.sha256 for files in pack.manifest.networks.values()], mirror)
-    perception = Perception(EngineSet(backend))
-    if any(one.entry.path.suffix.lower() != POSE_SUFFIX for one in listed.recordings):
-        perception.engines.pose(pack)  # A pack that can't run must not count as a fault of each video.
+    extractor = Extractor(pose, backend, mirror, console)
+    clips = {one.entry.path: output / _TRACKED / _clip_name(one.entry, extractor, mirror) for one in listed.recordings}
     (output / _TRACKED).mkdir(parents=True, exist_ok=True)
     console.print(f"Converting {len(listed.recordings)} recordings, with glosses from {listed.origin}.")
+    errors = extractor.extract({path: clip for path, clip in clips.items() if path.suffix.lower() != POSE_SUFFIX})
     rows: list[list[str]] = []
     for recording in track(listed.recordings, f"{'converting':<22}", console=console):
-        entry, status = recording.entry, recording.entry.path.stat()
-        # A recording that was changed, or another pose pack, gives another name.
-        name = _file_name(entry.path.stem, entry.file, status.st_size, status.st_mtime_ns, method)
+        path = recording.entry.path
         with listed.or_left_out():
-            if not (tracked := output / _TRACKED / name).exists():
-                save_clip(_landmarks(entry.path, perception, mirror), tracked)
-            rows += list(_rows(recording, load_clip(tracked), tracked, output))
+            if path in errors:
+                raise errors[path]
+            if not clips[path].exists():
+                save_clip(read_pose_file(path, mirror), clips[path])
+            rows += list(_rows(recording, load_clip(clips[path]), clips[path], output))
     if not rows:
         raise InputError(folder, "it gave no clips", " ".join(listed.left_out[:3]))
     _write_index(output / "index.csv", rows)
@@ -79,27 +71,11 @@ def convert(
     return {"clips": len(rows), "left_out": listed.left_out}
 
 
-def _file_name(stem: str, *identity: object) -> str:
-    return f"{file_stem(stem)}_{hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]}.npz"
-
-
-def _landmarks(path: Path, perception: Perception, mirror: bool) -> Clip:
-    if path.suffix.lower() == POSE_SUFFIX:
-        return read_pose_file(path, mirror)
-    with closing(next(open_source(path, settings=SourceSettings(mirror=mirror, colour=True)))) as stream:
-        if not stream.contents.colour:
-            raise InputError(path, "it has no colour", "Give a video.")
-        perception.begin(stream)
-        seen = [
-            (frame.t, perception.observe(frame).frame.clip.hands) for frame in stream.frames if isinstance(frame, Frame)
-        ]
-    t, hands = zip(*seen, strict=True)
-    with open_video(path) as container:
-        stated_s = (container.duration or 0) / 1e6
-    # A file that was cut short decodes without an error. Its sound may outlast its image a little.
-    if t[-1] + stream.period_s < 0.9 * stated_s - 0.3:
-        raise InputError(path, f"it ends after {t[-1]:.1f} of its {stated_s:.1f} s", DAMAGE_REMEDY)
-    return Clip(np.array(t), hands=np.concatenate(hands))
+def _clip_name(entry: Entry, extractor: Extractor, mirror: bool) -> str:
+    if entry.path.suffix.lower() != POSE_SUFFIX:
+        return extractor.clip_name(entry.path, entry.file)
+    status = entry.path.stat()
+    return hashed_name(entry.path.stem, entry.file, status.st_size, status.st_mtime_ns, mirror)
 
 
 def _rows(recording: Recording, clip: Clip, tracked: Path, output: Path) -> Iterator[list[str]]:
@@ -125,7 +101,7 @@ def _rows(recording: Recording, clip: Clip, tracked: Path, output: Path) -> Iter
             part.t.searchsorted(times) for times in zip(*((one.start, one.end) for one in sentence), strict=True)
         )
         starts = starts.clip(max=len(part.t) - 1)
-        file = f"sentences/{_file_name(entry.path.stem, tracked.name, sentence)}"
+        file = f"sentences/{hashed_name(entry.path.stem, tracked.name, sentence)}"
         save_clip(replace(part, t=part.t - part.t[0]), output / file)
         spans = _spans(list(zip(starts, np.maximum(ends, starts + 1), strict=True)))
         yield [file, entry.person, " ".join(mark.text for mark in sentence), "", spans]

@@ -5,19 +5,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from rich.console import Console
+
 from signloop.edge.backends import choose_backend
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import Event
 from signloop.edge.core.options import RunOptions
-from signloop.edge.formats.dataset import Dataset, Entry, load_dataset
+from signloop.edge.formats.dataset import Dataset, Entry
 from signloop.edge.formats.pack import Pack, PackLike, as_pack
 from signloop.edge.formats.settings.signs import SignSettings
-from signloop.edge.perception.engine_set import EngineSet
+from signloop.edge.formats.take_folder import open_takes
+from signloop.edge.perception.engine_set import EngineSet, reads_colour
 from signloop.edge.perception.perception import Perception
 from signloop.edge.recognisers.signs.loading import TextFile, adjusted, load_recogniser
+from signloop.edge.recording.extraction import Extractor
 from signloop.edge.runtime.loop import Loop
 from signloop.edge.runtime.pack_set import PackSet, check_source
-from signloop.edge.sources import clip_stream, entry_streams, read_clip
+from signloop.edge.sources import SourceSettings, clip_stream, entry_streams, read_clip
 from signloop.training.signs.metrics import Outcome, report
 
 
@@ -32,14 +36,16 @@ def evaluate(
     cutter: str | None = None,
     min_confidence: float | None = None,
     stored_joints: bool = False,
+    pose: PackLike | None = None,
     clip: str | None = None,
     plot: str | os.PathLike[str] | None = None,
+    progress: bool = False,
 ) -> dict[str, Any]:
     """Score `pack` on one split of a data set, or on one `clip` of its index, and `plot` the first clip.
 
     The result is what `signloop eval --json` prints.
     """
-    opened, entries = as_pack(pack), _chosen(load_dataset(dataset), split, clip)
+    opened, entries = as_pack(pack), _chosen(open_takes(dataset, split), split, clip)
     settings = adjusted(
         opened.signs,
         opened.labels,
@@ -48,6 +54,9 @@ def evaluate(
         cutter=cutter,
         min_confidence=min_confidence,
     )
+    needs, console = opened.manifest.inputs, Console(stderr=True, quiet=not progress)
+    if 2 in (needs.hand_dims, needs.joint_dims):
+        entries = Extractor(pose, backend, console=console).with_landmarks(entries, with_depth=True)
     if plot is not None:
         # matplotlib takes a second to import.
         from signloop.training.signs.plot import plot_clip
@@ -80,7 +89,7 @@ def score_entries(
     backend = choose_backend(pack, backend)
     recognisers = [(pack.name, load_recogniser(pack, backend, settings))]
     loop = Loop(PackSet(recognisers, EngineSet(backend)), RunOptions(stored_joints=stored_joints))
-    *events, summary = loop.run(entry_streams(entries))
+    *events, summary = loop.run(entry_streams(entries, SourceSettings(colour=reads_colour(pack.manifest.inputs))))
     results: dict[str, list[Event]] = {entry.file: [] for entry in entries}
     for event in events:
         if event["type"] in ("sentence", "rejected"):
@@ -88,7 +97,7 @@ def score_entries(
     return {
         "pack": pack.name,
         "backend": backend,
-        **report([Outcome(entry, results[entry.file]) for entry in entries]),
+        **report([Outcome(entry, results[entry.file]) for entry in entries], pack.labels),
         "latency_ms": summary["latency_ms"],
         "cpu_ms_per_frame": summary["cpu_ms_per_frame"],
     }

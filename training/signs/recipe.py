@@ -12,14 +12,16 @@ from torch import nn
 
 from signloop.calibration.int8_ranges import range_samples
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.dataset import Entry, load_dataset
+from signloop.edge.formats.dataset import Entry
 from signloop.edge.formats.pack import Pack, PackLike, as_pack
 from signloop.edge.formats.settings.signs import HandShape
+from signloop.edge.formats.take_folder import open_takes
 from signloop.edge.perception.perception import Perception
 from signloop.edge.recognisers.signs.features import WINDOW_STEPS, WORD_SLOTS, feature_widths, frame_input, with_context
 from signloop.edge.recognisers.signs.loading import TextFile, adjusted
 from signloop.edge.recognisers.signs.model import FRAMES, SHAPES, SUMMARY, WORDS, grammar_of, mirrored_words
 from signloop.edge.recognisers.signs.tracks import PoseLayout
+from signloop.edge.recording.extraction import Extractor
 from signloop.training.loop import check_limits, open_trainer
 from signloop.training.signs.batches import word_batch
 from signloop.training.signs.data import TrainingData, choose_layout, gather_data, vocabulary
@@ -51,6 +53,7 @@ def train_signs(
     min_confidence: float | None = None,
     hand_shape: str | None = None,
     stored_joints: bool = False,
+    pose: PackLike | None = None,
     width: int | None = None,
     effort: float = 1.0,
     seed: int = 0,
@@ -67,13 +70,14 @@ def train_signs(
     check_limits(_WIDTHS, width=width, effort=effort, seed=seed, min_confidence=min_confidence)
     if hand_shape not in (None, *get_args(HandShape)):
         raise InputError(f"hand shape '{hand_shape}'", "there is no such use", "Choose required, optional or off.")
-    opened, parent = load_dataset(dataset), None if start_from is None else as_pack(start_from)
+    opened, parent = open_takes(dataset), None if start_from is None else as_pack(start_from)
     inherited = {} if parent is None else {SHAPES: parent.signs.hand_shape != "off", FRAMES: True, WORDS: True}
     labels, settings = vocabulary(opened)
     settings = adjusted(settings, labels, sentences=sentences, only_sentences=only_sentences, cutter=cutter)
     grammar_of(settings, labels)  # One that is too large is refused now, not after training.
     with open_trainer(seed, device, progress) as trainer:
         trainer.console.print(f"Reading {len(opened.entries)} clips with {len(labels)} glosses.")
+        opened = replace(opened, entries=tuple(Extractor(pose, console=trainer.console).with_landmarks(opened.entries)))
         recordings, held = read_recordings(opened.entries, Perception(stored_joints=stored_joints), trainer.console)
         layout, use = choose_layout(opened, recordings, held, parent, hand_shape)
         settings, shape = settings.model_copy(update={"hand_shape": use}), _shape(layout, labels, width, parent)

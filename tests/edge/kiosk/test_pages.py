@@ -63,8 +63,8 @@ def show(tab, lobby):
         lobby.ask("/clear", {})
         if tab.url != lobby.url + path:
             tab.goto(f"{lobby.url}{path}?token={TOKEN}")
-        expect(tab.detector("#guidance")).to_contain_text("Go ahead and sign")
-        expect(tab.detector(".turn")).to_have_count(0)
+        expect(tab.locator("#guidance")).to_contain_text("Go ahead and sign")
+        expect(tab.locator(".turn")).to_have_count(0)
         return tab
 
     yield opened
@@ -95,7 +95,7 @@ def test_the_token_is_asked_for_once(tab, lobby):
     assert audit(tab) == []
     tab.get_by_label("token").fill(TOKEN)
     tab.keyboard.press("Enter")
-    expect(tab.detector("#guidance")).to_contain_text("Go ahead and sign")
+    expect(tab.locator("#guidance")).to_contain_text("Go ahead and sign")
     assert tab.evaluate("document.cookie") == ""
 
 
@@ -103,14 +103,14 @@ def test_captions_fill_in_word_by_word_and_are_large(page, lobby):
     done = signed("swipe_left circle_cw draw_x")
     second, third = (done.clip.t.searchsorted(start + 0.7) for start, _ in done.spans[1:])
     lobby.play(done.clip.select(slice(second)))
-    expect(page.detector("#words span")).to_have_text(["swipe_left"])
+    expect(page.locator("#words span")).to_have_text(["swipe_left"])
     lobby.play(done.clip.select(slice(second, third)))
-    expect(page.detector("#words span")).to_have_text(["swipe_left", "circle_cw"])
+    expect(page.locator("#words span")).to_have_text(["swipe_left", "circle_cw"])
     assert page.evaluate(AUDIT) == []
     lobby.play(done.clip.select(slice(third, None)), then=lobby.rest)
-    sentence = page.get_by_role("log").detector(".said")
+    sentence = page.get_by_role("log").locator(".said")
     expect(sentence).to_have_text("swipe_left circle_cw draw_x")
-    expect(page.detector("#words")).to_be_hidden()
+    expect(page.locator("#words")).to_be_hidden()
     assert sentence.evaluate("node => parseFloat(getComputedStyle(node).fontSize)") >= 56
 
 
@@ -120,49 +120,49 @@ def test_the_image_shows_the_hands_and_the_guidance_follows_the_visitor(page, lo
         .some((value, i, all) => i % 4 == 0 && Math.abs(value - red) + Math.abs(all[i + 2] - blue) < 30)"""
     lobby.until(lambda: page.evaluate(coloured, [255, 60]) and page.evaluate(coloured, [60, 255]))
     lobby.stand(z=2.0)
-    expect(page.detector("#guidance [lang=ar]")).to_have_text("اقترب أكثر")
+    expect(page.locator("#guidance [lang=ar]")).to_have_text("اقترب أكثر")
     assert page.evaluate(AUDIT) == []
     lobby.stand(x=-1.2)
-    expect(page.detector("#guidance [lang=en]")).to_have_text("Move to your left")
+    expect(page.locator("#guidance [lang=en]")).to_have_text("Move to your left")
 
 
 def test_a_phrase_is_shown_in_its_own_script_and_direction(page, lobby):
     lobby.sign("wave swipe_right")
-    expect(page.detector(".said[lang=ar]")).to_have_text("أين المخرج؟")
-    expect(page.detector(".said")).to_have_css("direction", "rtl")
+    expect(page.locator(".said[lang=ar]")).to_have_text("أين المخرج؟")
+    expect(page.locator(".said")).to_have_css("direction", "rtl")
 
 
 def test_a_sentence_that_was_not_understood_offers_readings_to_tap(page, lobby):
     lobby.be_misunderstood("swipe_left circle_cw")
-    expect(page.detector("#not-understood[role=alert]")).to_have_text("Not understood, please repeat")
+    expect(page.locator("#not-understood[role=alert]")).to_have_text("Not understood, please repeat")
     assert audit(page) == []
     page.get_by_role("button", name="swipe_left circle_cw", exact=True).tap()
-    expect(page.detector(".turn.visitor .said")).to_have_text("swipe_left circle_cw")
-    expect(page.detector("#question")).to_be_hidden()
+    expect(page.locator(".turn.visitor .said")).to_have_text("swipe_left circle_cw")
+    expect(page.locator("#question")).to_be_hidden()
     lobby.until(lambda: any(event.get("state") == "chosen" for event in lobby.events))
 
 
 def test_the_keyboard_alone_chooses_replies_and_clears(page, lobby):
     lobby.be_misunderstood()
-    expect(page.detector("#choices button").first).to_be_visible()
-    page.detector("#captions").focus()
+    expect(page.locator("#choices button").first).to_be_visible()
+    page.locator("#captions").focus()
     page.keyboard.press("Tab")
     assert page.evaluate(AUDIT) == []
     page.keyboard.press("Enter")
-    expect(page.detector("#captions")).to_be_focused()
+    expect(page.locator("#captions")).to_be_focused()
     page.keyboard.press("Tab")
     page.keyboard.type("<b>Room 4</b>\n")
-    expect(page.detector(".turn.staff .said")).to_have_text("<b>Room 4</b>")
-    for _ in range(2 + page.detector("#speak").is_visible()):
+    expect(page.locator(".turn.staff .said")).to_have_text("<b>Room 4</b>")
+    for _ in range(2 + page.locator("#speak").is_visible()):
         page.keyboard.press("Tab")
     page.keyboard.press("Space")
-    expect(page.detector(".turn")).to_have_count(0)
+    expect(page.locator(".turn")).to_have_count(0)
 
 
 def test_odd_glosses_stay_text(page, lobby):
     lobby.sign("clap knock triangle")
-    expect(page.detector(".said")).to_have_text(f"{MARKUP} --help a/#")
-    assert (page.title(), page.detector("body script").count()) == ("Sign language kiosk", 0)
+    expect(page.locator(".said")).to_have_text(f"{MARKUP} --help a/#")
+    assert (page.title(), page.locator("body script").count()) == ("Sign language kiosk", 0)
     assert audit(page) == []
 
 
@@ -180,10 +180,10 @@ def test_a_sentence_is_spoken_even_if_it_looks_like_an_option(page, lobby):
 
 def test_it_clears_when_the_visitor_leaves_and_keeps_nothing(page, lobby):
     lobby.sign("swipe_left")
-    expect(page.detector(".said")).to_have_text("swipe_left")
+    expect(page.locator(".said")).to_have_text("swipe_left")
     page.get_by_label("Staff reply").fill("half a rep")
     lobby.leave(3.5)
-    expect(page.detector("#guidance")).to_have_text("Stand in front of the camera")
+    expect(page.locator("#guidance")).to_have_text("Stand in front of the camera")
     expect(page.get_by_label("Staff reply")).to_have_value("")
     assert "swipe_left" not in page.content()
     assert page.evaluate("localStorage.length + sessionStorage.length") == 0
@@ -192,28 +192,28 @@ def test_it_clears_when_the_visitor_leaves_and_keeps_nothing(page, lobby):
 
 def test_it_blanks_while_the_device_is_away_and_reconnects_by_itself(page, lobby):
     lobby.ask("/reply", {"text": "private"})
-    expect(page.detector(".said")).to_have_text("private")
+    expect(page.locator(".said")).to_have_text("private")
     lobby.close()
-    expect(page.detector("#guidance")).to_have_text("Reconnecting, one moment")
-    expect(page.detector(".turn")).to_have_count(0)
+    expect(page.locator("#guidance")).to_have_text("Reconnecting, one moment")
+    expect(page.locator(".turn")).to_have_count(0)
     assert page.evaluate(AUDIT) == []
     lobby.open()
-    expect(page.detector("#guidance")).to_contain_text("Go ahead and sign")
+    expect(page.locator("#guidance")).to_contain_text("Go ahead and sign")
     lobby.sign("swipe_left")
-    expect(page.detector(".said")).to_have_text("swipe_left")
+    expect(page.locator(".said")).to_have_text("swipe_left")
 
 
 def test_the_operator_sees_health_and_the_command_and_replies(show, lobby):
     page = show("/operator")
-    expect(page.detector("#status")).to_have_text("Healthy")
+    expect(page.locator("#status")).to_have_text("Healthy")
     expect(page.get_by_role("rowheader")).to_have_text(["source", "pack odd", "whole tick"])
-    expect(page.detector("#dropped")).to_have_text("0")
+    expect(page.locator("#dropped")).to_have_text("0")
     lobby.state.hear({"type": "command", "name": "<i>go</i>", "phase": "start", "valid_for_s": 90})
-    expect(page.detector("#command")).to_have_text("<i>go</i>")
+    expect(page.locator("#command")).to_have_text("<i>go</i>")
     lobby.sign("clap")
     page.get_by_label("Reply").fill("One moment")
     page.get_by_role("button", name="Send").tap()
-    expect(page.detector(".said")).to_have_text([MARKUP, "One moment"])
+    expect(page.locator(".said")).to_have_text([MARKUP, "One moment"])
     assert audit(page) == []
 
 
@@ -227,22 +227,22 @@ def record(page, lobby, motions_by_gloss, takes):
     for take, (gloss, motion) in enumerate([*motions_by_gloss.items()] * takes):
         lobby.until(lambda: (recorder.progress.taken, recorder.progress.cue) == (take, "Go."))  # noqa: B023
         if not take:
-            expect(page.detector("#cue")).to_have_text(f"{gloss}: Go.")
+            expect(page.locator("#cue")).to_have_text(f"{gloss}: Go.")
         lobby.sign(motion, seed=take)
-    expect(page.detector("#recorded")).to_contain_text("Every take is recorded")
+    expect(page.locator("#recorded")).to_contain_text("Every take is recorded")
 
 
 def test_a_sign_is_taught_from_the_browser_while_the_loop_runs(show, lobby, monkeypatch, tmp_path):
     page, events_before = show("/operator"), len(lobby.events)
     record(page, lobby, {"hello": "wave", "<u>thanks": "clap"}, takes=5)
-    assert page.detector(".turn").count() == 0
+    assert page.locator(".turn").count() == 0
 
     page.get_by_role("button", name="10. <u>thanks (Zoë)").tap()
-    expect(page.detector("#film-frame")).to_have_attribute("max", "29")
+    expect(page.locator("#film-frame")).to_have_attribute("max", "29")
     page.once("dialog", lambda dialog: dialog.accept())
     assert audit(page) == []
     page.get_by_role("button", name="Discard").tap()
-    expect(page.detector("#counts")).to_contain_text("9 takes: hello 5, <u>thanks 4")
+    expect(page.locator("#counts")).to_contain_text("9 takes: hello 5, <u>thanks 4")
 
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the data set").tap()
@@ -257,18 +257,18 @@ def test_a_sign_is_taught_from_the_browser_while_the_loop_runs(show, lobby, monk
         monkeypatch.setattr(training, "TRAIN", (sys.executable, "-c", copy))
     monkeypatch.setattr(lobby.state.enrolment.trainer, "is_possible", True)
     page.get_by_role("button", name="Train", exact=True).tap()
-    expect(page.detector("#training")).to_contain_text(re.compile("done|failed"), timeout=1_800_000)
-    assert page.detector("#training-log").text_content() == ""
-    expect(page.detector("#score")).to_contain_text(f"right, on {2 if is_real else 176} takes")
-    expect(page.detector("#forgets")).to_contain_text("--help")
+    expect(page.locator("#training")).to_contain_text(re.compile("done|failed"), timeout=1_800_000)
+    assert page.locator("#training-log").text_content() == ""
+    expect(page.locator("#score")).to_contain_text(f"right, on {2 if is_real else 176} takes")
+    expect(page.locator("#forgets")).to_contain_text("--help")
     assert audit(page) == []
 
     page.get_by_role("button", name="Switch to this pack").tap()
-    expect(page.detector("#packs")).to_have_text("taught (signs)")
+    expect(page.locator("#packs")).to_have_text("taught (signs)")
     lobby.sign("clap", seed=20)
-    expect(page.detector(".said")).to_have_text("<u>thanks" if is_real else "clap")
+    expect(page.locator(".said")).to_have_text("<u>thanks" if is_real else "clap")
     page.get_by_role("button", name="Switch back").tap()
-    expect(page.detector("#packs")).to_have_text("odd (signs)")
+    expect(page.locator("#packs")).to_have_text("odd (signs)")
     since = lobby.events[events_before:]
     assert said(since) and not of_type(since, "summary")
     assert [event["seq"] for event in since] == list(range(since[0]["seq"], since[0]["seq"] + len(since)))
@@ -277,8 +277,8 @@ def test_a_sign_is_taught_from_the_browser_while_the_loop_runs(show, lobby, monk
 def test_without_the_train_extra_the_data_set_is_offered(show, lobby, monkeypatch):
     monkeypatch.setattr(lobby.state.enrolment.trainer, "is_possible", False)
     page = show("/operator")
-    expect(page.detector("#no-training")).to_be_visible()
+    expect(page.locator("#no-training")).to_be_visible()
     monkeypatch.setattr(lobby.state.enrolment, "_stored_joints", True)
-    expect(page.detector("#elsewhere")).to_have_text("signloop train signs takes -o PACK --stored-joints")
-    expect(page.detector("#train")).to_be_hidden()
+    expect(page.locator("#elsewhere")).to_have_text("signloop train signs takes -o PACK --stored-joints")
+    expect(page.locator("#train")).to_be_hidden()
     assert "Download the data set" in lobby.json("/operator/train", {})["error"]

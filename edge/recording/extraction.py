@@ -1,0 +1,151 @@
+"""From videos to clips of landmarks, on all cores. A clip is kept, so each video is read only once."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from queue import SimpleQueue
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from signloop.edge.core.clip import Clip
+from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import Frame
+from signloop.edge.formats.cache import cache_folder
+from signloop.edge.formats.clip import save_clip
+from signloop.edge.formats.dataset import Entry
+from signloop.edge.formats.pack import LANDMARKS, Pack, PackLike, as_pack, load_starter
+from signloop.edge.formats.take_folder import VIDEO_SUFFIXES
+from signloop.edge.perception.engine_set import EngineSet
+from signloop.edge.perception.perception import Perception
+from signloop.edge.recording.growing import file_stem
+from signloop.edge.sources import SourceSettings, Stream, open_source
+from signloop.edge.sources.video import DAMAGE_REMEDY, open_video
+
+
+class Extractor:
+    """`pose` is the pack that finds the landmarks. The default one is loaded only if there is a video to read."""
+
+    def __init__(
+        self, pose: PackLike | None = None, backend: str = "auto", mirror: bool = False, console: Console | None = None
+    ) -> None:
+        self._pack = None if pose is None else as_pack(pose)
+        self._backend, self._mirror, self._console = backend, mirror, console or Console(quiet=True)
+
+    @property
+    def pack(self) -> Pack:
+        self._pack = self._pack or load_starter(LANDMARKS)
+        return self._pack
+
+    def clip_name(self, video: Path, known_as: str) -> str:
+        """A video that was changed, or another pose pack, gives another name."""
+        status = video.stat()
+        method = self.pack.pose, [files.weights.sha256 for files in self.pack.manifest.networks.values()], self._mirror
+        return hashed_name(video.stem, known_as, status.st_size, status.st_mtime_ns, method)
+
+    def with_landmarks(self, entries: Sequence[Entry], with_depth: bool = False) -> list[Entry]:
+        """Each video's `path` becomes that of its clip in the cache.
+
+        A recording that has depth beside its colour is left as it is, except `with_depth`.
+        """
+        folder = cache_folder() / "clips" / version("signloop")
+        videos = [entry.path for entry in entries if _is_video(entry.path, with_depth)]
+        clips = {video: folder / self.clip_name(video, str(video.resolve())) for video in videos}
+        if errors := self.extract(clips):
+            raise next(errors[video] for video in clips if video in errors)
+        return [replace(entry, path=clips.get(entry.path, entry.path)) for entry in entries]
+
+    def extract(self, clips: Mapping[Path, Path]) -> dict[Path, InputError]:
+        """Write each video's clip file, unless that is there. Returns what was wrong with the videos that gave none."""
+        missing = [video for video, clip in clips.items() if not clip.exists()]
+        if not missing:
+            return {}
+        # Threads will do, since decoding and the networks release Python's lock.
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        workers, idle, stop = min(cores, len(missing)), SimpleQueue[Perception](), threading.Event()
+        for _ in range(workers):
+            perception = Perception(EngineSet(self._backend))
+            perception.engines.pose(self.pack)
+            idle.put(perception)
+
+        def write(video: Path) -> InputError | None:
+            perception = idle.get()
+            try:
+                clip = self._landmarks(video, perception, stop)
+            except InputError as error:
+                return error
+            finally:
+                idle.put(perception)
+            _store(clip, clips[video])
+            return None
+
+        with ThreadPoolExecutor(workers, "signloop-landmarks") as pool:
+            jobs = {pool.submit(write, video): video for video in missing}
+            try:
+                done = track(as_completed(jobs), f"{'finding landmarks':<22}", len(jobs), console=self._console)
+                return {jobs[job]: error for job in done if (error := job.result()) is not None}
+            finally:
+                stop.set()
+                pool.shutdown(cancel_futures=True)
+
+    def _landmarks(self, video: Path, perception: Perception, stop: threading.Event) -> Clip:
+        seen = []
+        with closing(_opened(video, self._mirror)) as stream:
+            if not stream.contents.colour:
+                raise InputError(video, "it has no colour", "Give a video.")
+            # A Kinect's colour alone, so that all clips are alike.
+            perception.begin(replace(stream, contents=replace(stream.contents, depth=False), has_rig=False))
+            for frame in stream.frames:
+                if stop.is_set():
+                    raise InputError(video, "reading it was stopped", "Run the command again.")
+                if isinstance(frame, Frame):
+                    seen.append(perception.observe(Frame(frame.t, frame.colour)).frame.clip)
+        t = np.concatenate([one.t for one in seen])
+        _check_whole(video, t[-1] + stream.period_s)
+        hands, joints, face = (
+            None if getattr(seen[0], part) is None else np.concatenate([getattr(one, part) for one in seen])
+            for part in ("hands", "joints", "face")
+        )
+        return replace(seen[0], t=t, hands=hands, joints=joints, face=face)
+
+
+def hashed_name(stem: str, *identity: object) -> str:
+    return f"{file_stem(stem)}_{hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]}.npz"
+
+
+def _opened(path: Path, mirror: bool = False) -> Stream:
+    return next(open_source(path, settings=SourceSettings(mirror=mirror, colour=True)))
+
+
+def _is_video(path: Path, with_depth: bool) -> bool:
+    # Only a file that may be a Kinect's recording is opened, since a data set may have 100,000.
+    if path.suffix.lower() in VIDEO_SUFFIXES and path.suffix.lower() != ".mkv":
+        return True
+    if path.suffix.lower() == ".npz":
+        return False
+    with closing(_opened(path)) as stream:
+        return stream.contents.colour and (with_depth or not stream.contents.depth)
+
+
+def _check_whole(video: Path, played_s: float) -> None:
+    """A file that was cut short decodes without an error. Its sound may outlast its image a little."""
+    with open_video(video) as container:
+        stated_s = (container.duration or 0) / 1e6
+    if played_s < 0.9 * stated_s - 0.3:
+        raise InputError(video, f"it ends after {played_s:.1f} of its {stated_s:.1f} s", DAMAGE_REMEDY)
+
+
+def _store(clip: Clip, path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save_clip(clip, path)
+    except OSError as error:
+        remedy = "Make room there, and run the command again to go on. SIGNLOOP_CACHE names the cache's folder."
+        raise InputError(path, f"it can't be written ({error.strerror or error})", remedy) from error
