@@ -70,10 +70,10 @@ def with_signer(frame: Frame, signer: Person | None) -> Frame:
 def signer_hands(hands: Sequence[Hand], height: int, dims: int) -> np.ndarray:
     """As a clip stores them: in image heights, or in metres.
 
-    A person's left hand has the first slot. Of hands with no person, it is the two that have been followed longest.
+    A person's left hand has the first slot. Only the first two of `hands` are used.
     """
     slots = np.full((2, 21, dims), np.nan, np.float32)
-    for order, hand in enumerate(sorted(hands, key=lambda one: one.id)[:2]):
+    for order, hand in enumerate(sorted(hands[:2], key=lambda one: one.id)):
         slot = slots[order if hand.person_id is None else _SIDES.index(str(hand.side))]
         if dims == 2 and hand.landmarks is not None:
             slot[:] = hand.landmarks / height

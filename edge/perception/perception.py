@@ -106,9 +106,11 @@ class Perception:
             signer_id = bodies.signer_id
             people = tuple(fused_person(one, frame, tracked if one.id == signer_id else None) for one in bodies.people)
         if self._landmarks is not None:
+            # A third hand that comes into view must not displace one that is signing.
+            oldest = sorted(zip(hands, tracks, strict=True), key=lambda pair: (pair[1].in_view_since, pair[1].id))
             own = [
                 hand
-                for hand, track in zip(hands, tracks, strict=True)
+                for hand, track in oldest
                 if self._landmarks in track.detections and (bodies is None or bodies.is_signers(hand.id))
             ]
             frame = replace(frame, hands=signer_hands(own, len(frame.colour), self._hand_dims))
@@ -133,11 +135,6 @@ class Perception:
         """Take `clip` as a stream of its own, and fill in its joints."""
         self.begin(clip_stream("clip", [clip]))
         return self._body.track(clip) if self._tracks_body else clip
-
-    def observe_still(self, image: np.ndarray) -> Observation:
-        """Take one colour image as a stream of its own."""
-        self.begin(Stream("still", Modalities(colour=True), 1.0, iter(())))
-        return self.observe(Frame(0.0, image))
 
 
 def _signer(frame: Frame, person_id: int) -> tuple[Person, ...]:

@@ -45,6 +45,8 @@ class Trail:
 class Track:
     id: int
     trails: dict[Engine, Trail] = field(default_factory=dict)
+    # Since when it has been seen in every frame.
+    in_view_since: float = math.inf
 
     @property
     def seen_at(self) -> float:
@@ -121,6 +123,8 @@ class HandTracker:
             (track for track in self._tracks if track.trails),
             key=lambda track: (-track.seen_at, *self._rank(track)),
         )[: int(min(self._limit, MAX_HANDS))]
+        for track in self._tracks:
+            track.in_view_since = min(track.in_view_since, t) if track.seen_at == t else math.inf
         return [track for track in self._tracks if track.seen_at == t]
 
     def outputs(self, t: float) -> dict[object, EngineOutput]:
