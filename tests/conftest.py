@@ -1,5 +1,6 @@
 import gc
 import shutil
+import subprocess
 
 import pytest
 from helpers import FETCHED
@@ -73,3 +74,17 @@ def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
     write_corpus(folder, people=5, clips_each=8, seed=101)
     return folder
+
+
+@pytest.fixture
+def x_server(monkeypatch):
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool: apt install xvfb xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1024x900x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            monkeypatch.setenv("DISPLAY", f":{int(server.stdout.readline())}")
+            monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+            yield server
+        finally:
+            server.terminate()

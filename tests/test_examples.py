@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 from brokers import ABSENT, MOSQUITTO, Mosquitto, until
-from hands import showing
+from hands import showing, write_video
 from helpers import ROOT
 from profiles import profile_of
 
@@ -31,6 +31,14 @@ def rover(folder, *arguments):
             yield lambda event: process.stdin.write(f"{json.dumps(event)}\n".encode()), (folder / "printed").read_text
         finally:
             process.kill()
+
+
+def test_the_opencv_example_reads_gestures_and_is_the_one_in_the_docs(x_server, tmp_path):
+    video = write_video(tmp_path / "hands.avi", (showing("peace"), 6), (showing("rock"), 12))
+    example = ROOT / "examples/webcam.py"
+    printed = subprocess.check_output([sys.executable, example, video], text=True, timeout=300).splitlines()
+    assert (printed[0], printed[-1]) == ("['peace']", "['rock']")
+    assert example.read_text().partition("\n\n")[2] in (ROOT / "docs/api.md").read_text()
 
 
 def test_the_rover_obeys_a_run_and_halts_by_itself_when_that_hangs(tmp_path):

@@ -1,6 +1,9 @@
 """The events of docs/events.md as types. At run time each is a plain dictionary."""
 
-from typing import Literal, TypedDict
+from typing import Literal
+
+# Before Python 3.12, pydantic can check events only against this one.
+from typing_extensions import TypedDict
 
 Reason = Literal["unknown_sign", "unsure", "hands_lost", "cut_short", "too_long"]
 

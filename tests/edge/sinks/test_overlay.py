@@ -2,7 +2,6 @@
 
 import os
 import resource
-import shutil
 import subprocess
 import threading
 
@@ -105,20 +104,6 @@ def test_no_room_for_the_video_is_one_message_and_keeps_the_old_one(tmp_path):
         "signloop: out.mp4: the video can't be written (File too large). Check the free space and the permissions."
     ]
     assert (sorted(os.listdir(tmp_path)), (tmp_path / "out.mp4").read_text()) == (["clip.npz", "out.mp4"], "old")
-
-
-@pytest.fixture
-def x_server(monkeypatch):
-    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
-        pytest.skip("needs Xvfb and xdotool: apt install xvfb xdotool")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1024x900x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            monkeypatch.setenv("DISPLAY", f":{int(server.stdout.readline())}")
-            monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
-            yield server
-        finally:
-            server.terminate()
 
 
 def xdotool(*arguments):
