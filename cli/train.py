@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from signloop.cli import options
 from signloop.cli.printing import say
@@ -26,6 +26,9 @@ train = typer.Typer(no_args_is_help=True, help="Train a pack on a data set.")
 def signs(
     dataset: options.Dataset,
     output: Output,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="encoder or bilstm.  [default: encoder for single signs with hands]")
+    ] = None,
     start_from: StartFrom = None,
     sentences: options.Sentences = None,
     only_sentences: options.OnlySentences = None,
@@ -36,7 +39,7 @@ def signs(
     ] = None,
     stored_joints: options.StoredJoints = False,
     pose: options.Pose = None,
-    width: Annotated[int | None, Option(help="The networks' width.  [default: 96]")] = None,
+    width: Annotated[int | None, Option(help="The BiLSTM's width.  [default: 96]")] = None,
     effort: Effort = 1.0,
     seed: int = 0,
     device: Device = "auto",
@@ -49,6 +52,7 @@ def signs(
 
         return train_signs(
             dataset,
+            method=method,
             start_from=start_from,
             sentences=sentences,
             only_sentences=only_sentences,
@@ -72,6 +76,25 @@ def signs(
         say("So low a threshold lets most unknown signing through. For fewer wrong sentences, raise --min-confidence.")
     if test := pack.manifest.scores.get("test"):
         say(f"On {test['clips']} test clips: WER {test['wer']:.1%}, sentences right {test['sentence_accuracy']:.1%}.")
+
+
+@train.command()
+def starter_signs(
+    data: Annotated[Path, Argument(metavar="DATA", help="The folder of open data sets that docs/signs.md lists.")],
+    output: Output,
+    effort: Effort = 1.0,
+    seed: int = 0,
+    device: Device = "auto",
+) -> None:
+    """Rebuild the starter pack `isl` and its encoder, from open data and simulated signs."""
+
+    def recipe(checkpoints: Path) -> "TrainedPack":
+        from signloop.training.signs.encoder.starter import train_starter_signs
+
+        return train_starter_signs(data, effort, seed, device, checkpoints)
+
+    if train_and_save(output, recipe) is not None:
+        say(f"Wrote {output}.")
 
 
 train.command()(handshape)

@@ -11,7 +11,7 @@ from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, as_pack, c
 from signloop.export.gate import Fault, Gate, Measurement
 from signloop.export.packing import MAX_LOSS, notes, with_passed
 from signloop.export.precision import Converter, Passed
-from signloop.export.rebuilding import TASKS, is_imported, rebuild_networks
+from signloop.export.rebuilding import is_imported, rebuild_networks, task_of
 from signloop.export.reference import as_networks, watched_trial
 from signloop.export.variants import VARIANTS
 from signloop.training.task import Task, Trial, shuffled
@@ -38,7 +38,7 @@ def export_pack(
     opened, note = as_pack(pack), notes(progress)
     if is_imported(opened):
         wanted = _for_imported(opened, wanted, is_named=bool(variants))
-    folder, task = _destination(opened, output), TASKS[opened.manifest.kind]
+    folder, task = _destination(opened, output), task_of(opened)
     rebuilt = rebuild_networks(opened)
     note(f"Reading the data set, and running the float networks of {opened.name!r} on it.")
     split, calibration, trial, test = _trials(opened, task, dataset, examples or task.usual_examples)

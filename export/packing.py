@@ -1,13 +1,11 @@
 """Trained networks to a pack that is ready to run."""
 
-import io
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.torch
 from rich.console import Console
 
@@ -18,6 +16,7 @@ from signloop.edge.formats.pack import (
     NetworkFiles,
     Pack,
     StoredFile,
+    arrays_file,
     check_destination,
     load_pack,
     write_pack,
@@ -106,9 +105,8 @@ def unexported_pack(trained: TrainedPack, folder: Path) -> Pack:
         )
     arrays = None
     if trained.arrays is not None:
-        np.savez_compressed(file := io.BytesIO(), **trained.arrays)  # type: ignore[arg-type, unused-ignore]
-        arrays = StoredFile.of("arrays.npz", file.getvalue())
-        contents[arrays.name] = file.getvalue()
+        arrays, content = arrays_file(trained.arrays)
+        contents[arrays.name] = content
     manifest = Manifest(
         kind=trained.kind,
         labels=trained.labels,

@@ -11,7 +11,7 @@ from signloop.training.gestures.task import GESTURES
 from signloop.training.handshape.task import HANDSHAPE
 from signloop.training.masks.task import MASKS
 from signloop.training.pose.task import POSE
-from signloop.training.signs.task import SIGNS
+from signloop.training.signs.task import SIGNS, encoder_task
 from signloop.training.task import Drift, Task
 
 TASKS: dict[str, Task] = {
@@ -24,6 +24,10 @@ TASKS: dict[str, Task] = {
 }
 
 
+def task_of(pack: Pack) -> Task:
+    return encoder_task(pack) if pack.manifest.features == "sign-runs-1" else TASKS[pack.manifest.kind]
+
+
 def is_imported(pack: Pack) -> bool:
     """Its weights are then in its makers' TFLite files."""
     return pack.manifest.pose is not None and pack.pose.method == "mediapipe"
@@ -34,7 +38,7 @@ def rebuild_networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
     try:
         # Nothing is allocated on this device, so a wild setting costs no memory.
         with torch.device("meta"):
-            networks = TASKS[pack.manifest.kind].networks(pack)
+            networks = task_of(pack).networks(pack)
         if networks.keys() != stored.keys():
             raise KeyError(", ".join(networks.keys() ^ stored.keys()))
         for name, (module, _) in networks.items():

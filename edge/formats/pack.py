@@ -1,14 +1,18 @@
 """Packs: a folder of trained models, described and checksummed by its `pack.json`."""
 
 import hashlib
+import io
 import os
 import re
 import shutil
-from collections.abc import Mapping
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from signloop.edge.core.clip import JOINT_NAMES, Modalities
@@ -31,7 +35,7 @@ _STORED_NAME = r"[a-z0-9-]+\.[0-9a-f]{12}\.(tflite|onnx|safetensors|npz)"
 # Which kinds can run is for the runtime's registry to say.
 Kind = Annotated[str, Field(pattern="^[a-z][a-z-]{0,31}$")]
 # Which definition of the networks' inputs and outputs they were trained on.
-Features = Literal["tracks-1", "hand-crop-1", "body-view-1", "colour-1"]
+Features = Literal["tracks-1", "sign-runs-1", "hand-crop-1", "body-view-1", "colour-1"]
 _REMEDY = "Copy the pack again, or train it again."
 
 
@@ -95,7 +99,9 @@ class Manifest(_Strict):
         used = {gloss for group in (*self.signs.sentences, *self.signs.mirror_pairs) for gloss in group}
         if strangers := sorted(used - set(self.labels)):
             raise ValueError(f"'{strangers[0]}' is not among its labels")
-        if len(self.signs.usual_summary_prob) != len(self.labels):
+        if (self.signs.encoder is not None) != (self.features == "sign-runs-1"):
+            raise ValueError("its settings don't fit its features")
+        if self.signs.encoder is None and len(self.signs.usual_summary_prob) != len(self.labels):
             raise ValueError("its settings don't fit its labels")
         inputs = self.inputs
         if (
@@ -180,6 +186,22 @@ def starter_names() -> list[str]:
 def is_fetched_on_use(starter: str) -> bool:
     """Whether that starter pack's models are a third party's, which this installation does not hold."""
     return not (STARTER_PACKS / starter / MANIFEST).is_file()
+
+
+@contextmanager
+def stored_arrays(pack: Pack) -> Iterator[Mapping[str, np.ndarray]]:
+    if pack.manifest.arrays is None:
+        raise misfit(pack)
+    try:
+        with np.load(io.BytesIO(pack.contents[pack.manifest.arrays.name]), allow_pickle=False) as stored:
+            yield stored
+    except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise misfit(pack) from error
+
+
+def arrays_file(arrays: Mapping[str, np.ndarray]) -> tuple[StoredFile, bytes]:
+    np.savez_compressed(file := io.BytesIO(), **arrays)  # type: ignore[arg-type, unused-ignore]
+    return StoredFile.of("arrays.npz", file.getvalue()), file.getvalue()
 
 
 def load_pack(pack: str | os.PathLike[str]) -> Pack:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from signloop.edge.core.probabilities import softmax
-from signloop.edge.formats.pack import Pack
+from signloop.edge.formats.pack import Pack, stored_arrays
 from signloop.edge.perception.canonical import bone_length
 from signloop.edge.perception.engines.gesture import GestureDetection
 from signloop.edge.perception.engines.pose import PoseDetection
-from signloop.edge.perception.loading.gestures import check_gestures_pack, stored_arrays
+from signloop.edge.perception.loading.gestures import check_gestures_pack
 
 FEATURES = 63
 _GAMMA, _DEPTH_WEIGHT = 0.12, 0.7

@@ -110,13 +110,18 @@ def _take(
     return Take(entry, clip, features, [view.astype(np.float16) for view in views], words, bounds, raised)
 
 
-def _given_spans(entry: Entry, clip: Clip, steps: int) -> np.ndarray:
+def checked_spans(entry: Entry, clip: Clip) -> np.ndarray:
     frames = np.array(entry.spans, np.int64).reshape(-1, 2)
     # One past the end is forgiven: people often write the last frame counting from 1.
     if frames[:, 0].max() >= len(clip.t) or frames.max() > len(clip.t) + 1:
         raise InputError(
             entry.path, f"its spans reach frame {frames.max()}, but it has {len(clip.t)}", "Correct the spans."
         )
+    return frames
+
+
+def _given_spans(entry: Entry, clip: Clip, steps: int) -> np.ndarray:
+    frames = checked_spans(entry, clip)
     edges = np.append(clip.t, clip.t[-1] + 1 / STEP_HZ) - clip.t[0]
     spans = (edges.take(frames, mode="clip") * STEP_HZ).round().astype(np.int64) + LAG_STEPS
     spans[:, 0] = spans[:, 0].clip(0, steps - 1)

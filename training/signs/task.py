@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from torch import nn
@@ -14,13 +15,16 @@ from signloop.edge.formats.pack import Manifest, Pack
 from signloop.edge.perception.engine_set import EngineSet
 from signloop.edge.perception.perception import Perception
 from signloop.edge.recognisers.signs.crops import can_crop, describe, raised_crops
+from signloop.edge.recognisers.signs.encoder import ENCODER
 from signloop.edge.recognisers.signs.features import feature_widths
 from signloop.edge.recognisers.signs.model import FRAMES, SHAPES, SUMMARY, WORDS, SignModel
 from signloop.edge.recognisers.signs.recogniser import SignRecogniser
 from signloop.edge.recognisers.signs.tracks import PoseLayout
+from signloop.edge.recognisers.signs.vocabulary import Vocabulary, load_vocabulary
 from signloop.edge.sources import read_clip
 from signloop.training.handshape.network import ShapeNetworkShape
 from signloop.training.signs.discriminant import Discriminant
+from signloop.training.signs.encoder.network import EncoderShape, SignEncoder
 from signloop.training.signs.metrics import Outcome, word_errors
 from signloop.training.signs.networks import FrameNetwork, NetworkShape, WordNetwork
 from signloop.training.signs.recordings import Recording
@@ -30,6 +34,7 @@ from signloop.training.trained import probability_drift, relative_drift
 
 # Where the mean clip is longer than this, a trial has fewer of them.
 _USUAL_CLIP_S = 5.0
+GATE_CLIPS = 150
 
 
 def _networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
@@ -51,8 +56,8 @@ def _entries(manifest: Manifest, dataset: str | os.PathLike[str]) -> list[Entry]
     return [entry for entry in load_dataset(dataset).entries if known.issuperset(map(name_key, entry.glosses))]
 
 
-def _trial(manifest: Manifest, entries: Sequence[Entry], count: int) -> Trial:
-    return recorded_trial(manifest, _recordings(manifest, entries), count)
+def _trial(manifest: Manifest, entries: Sequence[Entry], count: int, vocabulary: Vocabulary | None = None) -> Trial:
+    return recorded_trial(manifest, _recordings(manifest, entries), count, vocabulary)
 
 
 def _recordings(manifest: Manifest, entries: Sequence[Entry]) -> Iterator[Recording]:
@@ -67,7 +72,9 @@ def _recordings(manifest: Manifest, entries: Sequence[Entry]) -> Iterator[Record
         yield Recording(entry, replace(clip, depth=None, intrinsics=None), *crops)
 
 
-def recorded_trial(manifest: Manifest, recordings: Iterable[Recording], count: int) -> Trial:
+def recorded_trial(
+    manifest: Manifest, recordings: Iterable[Recording], count: int, vocabulary: Vocabulary | None = None
+) -> Trial:
     """Clips that hold no word at all have no word error rate, and so count as no examples."""
     chosen, left_s = [], count * _USUAL_CLIP_S
     for one in islice(recordings, count):
@@ -79,7 +86,8 @@ def recorded_trial(manifest: Manifest, recordings: Iterable[Recording], count: i
 
     def word_error_rate(networks: Networks) -> float:
         assert manifest.signs is not None
-        recogniser, said = SignRecogniser(SignModel(manifest.labels, manifest.inputs, manifest.signs, networks)), []
+        model = SignModel(manifest.labels, manifest.inputs, manifest.signs, networks, vocabulary)
+        recogniser, said = SignRecogniser(model), []
         for one in chosen:
             features = None
             if SHAPES in networks and one.cropped is not None and one.crops is not None:
@@ -91,3 +99,12 @@ def recorded_trial(manifest: Manifest, recordings: Iterable[Recording], count: i
 
 
 SIGNS = Task("WER", "clips of the pack's glosses", 300, _networks, _entries, _trial)
+
+
+def encoder_task(pack: Pack) -> Task:
+    """A trial of an encoder pack needs its prototypes, which the manifest does not hold."""
+
+    def networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
+        return {ENCODER: (SignEncoder(EncoderShape(**pack.manifest.networks[ENCODER].settings)), relative_drift)}
+
+    return replace(SIGNS, networks=networks, trial=partial(_trial, vocabulary=load_vocabulary(pack)))

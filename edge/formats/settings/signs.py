@@ -10,7 +10,20 @@ HandShape = Literal["required", "optional", "off"]
 MAX_UTTERANCE_S = 30.0
 MAX_WORD_S = 10.0
 Weight = Annotated[float, Field(ge=0, le=100)]
-MAX_GLOSSES = 1_000
+MAX_GLOSSES = 3_000
+Similarity = Annotated[float, Field(ge=-2, le=2)]
+
+
+class EncoderSettings(BaseModel):
+    """A sign's log odds against an unknown one rise by `sharpness` for each unit of similarity over its floor."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    sharpness: float = Field(gt=0, le=100)
+    # The floor of a sign that is taught from very many takes, without training.
+    taught_floor: Similarity
+    # Whether it was trained with the body in view. It then reads the joints and the face of a stream that has them.
+    reads_body: bool = False
 
 
 class SignSettings(BaseModel):
@@ -25,7 +38,9 @@ class SignSettings(BaseModel):
     min_confidence: float = Field(default=0.0, ge=0, le=1)
     # The discriminant's usual probability for each label when it is right. Its confidence is measured
     # against this, since words that differ only in direction share their probability.
-    usual_summary_prob: tuple[Annotated[float, Field(gt=0, le=1)], ...]
+    usual_summary_prob: tuple[Annotated[float, Field(gt=0, le=1)], ...] = ()
+    # Only in a pack that is read by the encoder. Of the weights below, it uses the grammar's and the hand switch's.
+    encoder: EncoderSettings | None = None
     # A path's score adds these times: each step's frame log probability, each word's log
     # probability by the classifier, the discriminant and the grammar, and each word. It loses the last two
     # for each raised step outside a word (as a frame log probability) and each change of dominant hand.

@@ -1,16 +1,13 @@
 """From a gestures pack to its method's engine."""
 
-import io
-import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import numpy as np
 
 from signloop.calibration.skin import Ellipse
 from signloop.edge.backends import Network, load_networks
 from signloop.edge.formats.dataset import NO_SIGN
-from signloop.edge.formats.pack import Manifest, Pack, misfit
+from signloop.edge.formats.pack import Manifest, Pack, misfit, stored_arrays
 from signloop.edge.formats.settings.gestures import CLASSIFIER, DETECTOR
 from signloop.edge.perception.engines import learned, skin_cnn, ss_roi
 from signloop.edge.perception.engines.gesture import GestureEngine
@@ -62,14 +59,3 @@ def _svm(pack: Pack) -> ss_roi.Svm | None:
         weights = stored["weights"].astype(np.float64).ravel()
         support = stored["support"].astype(np.float32).reshape(len(weights), VALUES)
         return ss_roi.Svm(support, weights, float(stored["bias"]), float(stored["gamma"]))
-
-
-@contextmanager
-def stored_arrays(pack: Pack) -> Iterator[Mapping[str, np.ndarray]]:
-    if pack.manifest.arrays is None:
-        raise misfit(pack)
-    try:
-        with np.load(io.BytesIO(pack.contents[pack.manifest.arrays.name]), allow_pickle=False) as stored:
-            yield stored
-    except (KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
-        raise misfit(pack) from error

@@ -24,8 +24,8 @@ class Beam:
     def favour(self, dominant_hand: str | None) -> None:
         """Make each word that the other hand leads less likely. Call it between utterances."""
         costs = [OTHER_HAND_COST * (dominant_hand not in (None, hand)) for hand in ("right", "left")]
-        self._form_costs = np.repeat(costs, self._grammar.log_prob.shape[1])
-        self.entry[0] = np.tile(self._grammar.log_prob[0], 2) - self._form_costs
+        self.form_costs = np.repeat(costs, self._grammar.log_prob.shape[1])
+        self.entry[0] = np.tile(self._grammar.log_prob[0], 2) - self.form_costs
 
     def best_score(self, boundary: int) -> float:
         return float(self._scores[boundary].max())
@@ -41,14 +41,14 @@ class Beam:
             skip_score,
             starts,
             forms,
-            scores - self._form_costs[forms],
+            scores - self.form_costs[forms],
             log_prob,
             next_state,
             switch_cost,
             PER_STATE,
         )
         self.entry[boundary] = search.entry_scores(self._scores[boundary], self._paths[boundary], log_prob, switch_cost)
-        self.entry[boundary] -= self._form_costs
+        self.entry[boundary] -= self.form_costs
 
     def leading(self, boundary: int) -> np.ndarray:
         """The words of the best path so far, as rows of the search's path fields."""

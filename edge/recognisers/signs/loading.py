@@ -15,6 +15,7 @@ from signloop.edge.formats.settings.signs import SignSettings
 from signloop.edge.formats.signer import load_signer
 from signloop.edge.recognisers.handshape.crops import CROP_PX, crop_input
 from signloop.edge.recognisers.setup import Setup
+from signloop.edge.recognisers.signs.encoder import ENCODER, Encoder
 from signloop.edge.recognisers.signs.features import (
     FIRST_WORD,
     HOP_STEPS,
@@ -29,6 +30,7 @@ from signloop.edge.recognisers.signs.grammar import read_sentences
 from signloop.edge.recognisers.signs.model import FRAMES, SHAPES, SUMMARY, WORDS, SignModel
 from signloop.edge.recognisers.signs.recogniser import SignRecogniser
 from signloop.edge.recognisers.signs.tracks import AT_REST, CROP_FEATURES, LANDMARKS, STEP_HZ, PoseLayout
+from signloop.edge.recognisers.signs.vocabulary import load_vocabulary
 
 TextFile = str | os.PathLike[str]
 
@@ -83,11 +85,19 @@ def load(pack: Pack, setup: Setup) -> SignRecogniser:
 
 def load_recogniser(pack: Pack, backend: str = "auto", settings: SignSettings | None = None) -> SignRecogniser:
     manifest = pack.manifest
-    _check_shapes(pack)
-    model = SignModel(manifest.labels, manifest.inputs, settings or pack.signs, load_networks(pack, backend))
+    if (vocabulary := None if pack.signs.encoder is None else load_vocabulary(pack)) is None:
+        _check_shapes(pack)
+    networks = load_networks(pack, backend)
+    model = SignModel(manifest.labels, manifest.inputs, settings or pack.signs, networks, vocabulary)
     recogniser = SignRecogniser(model)
     recogniser.read(_rehearsal(model.layout))
     return recogniser
+
+
+def load_encoder(pack: Pack, backend: str = "auto") -> Encoder:
+    projection, settings = load_vocabulary(pack).projection, pack.signs.encoder
+    assert settings is not None
+    return Encoder(load_networks(pack, backend)[ENCODER], projection, settings.reads_body)
 
 
 def _check_shapes(pack: Pack) -> None:

@@ -12,6 +12,7 @@ from signloop.edge.recognisers.signs.crops import can_crop, describe, raised_cro
 from signloop.edge.recognisers.signs.features import FIRST_WORD, STRIDE, WORD_SLOTS, WORD_STATES, word_features
 from signloop.edge.recognisers.signs.grammar import Grammar, closed_list, smoothed_bigram
 from signloop.edge.recognisers.signs.tracks import PoseLayout
+from signloop.edge.recognisers.signs.vocabulary import Vocabulary
 
 FRAMES, WORDS, SUMMARY, SHAPES = "frames", "words", "summary", "shapes"
 
@@ -32,12 +33,19 @@ def grammar_of(settings: SignSettings, labels: Sequence[str]) -> Grammar:
 
 
 class SignModel:
+    """A pack with a `vocabulary` is read by the encoder, and one without by the BiLSTM."""
+
     def __init__(
-        self, labels: Sequence[str], inputs: Modalities, settings: SignSettings, networks: Mapping[str, Network]
+        self,
+        labels: Sequence[str],
+        inputs: Modalities,
+        settings: SignSettings,
+        networks: Mapping[str, Network],
+        vocabulary: Vocabulary | None = None,
     ) -> None:
-        self.labels, self.settings = tuple(labels), settings
+        self.labels, self.settings, self.vocabulary = tuple(labels), settings, vocabulary
         self.layout = PoseLayout(inputs, settings.hand_shape != "off")
-        self._networks = networks
+        self.networks = networks
         self.grammar = grammar_of(settings, labels)
         mirrored = mirrored_words(labels, settings.mirror_pairs)
         self._mirrored_states = FIRST_WORD + (mirrored[:, None] * WORD_STATES + np.arange(WORD_STATES)).ravel()
@@ -47,14 +55,14 @@ class SignModel:
     def crop_features(self, frames: Clip) -> np.ndarray | None:
         if not self.layout.has_crops or not can_crop(frames.contents):
             return None
-        return describe(*raised_crops(frames), self._networks[SHAPES])
+        return describe(*raised_crops(frames), self.networks[SHAPES])
 
     def frame_probabilities(self, features: np.ndarray) -> np.ndarray:
         """For each step with full context: no word, an unknown sign, then each state of each form.
 
         `features` are of the poses and of their mirror image, so both hands get the same treatment.
         """
-        plain, mirrored = softmax(self._networks[FRAMES](features))
+        plain, mirrored = softmax(self.networks[FRAMES](features))
         neither = (plain[:, :FIRST_WORD] + mirrored[:, :FIRST_WORD]) / 2
         joint = np.concatenate([neither, plain[:, FIRST_WORD:-1], mirrored[:, self._mirrored_states]], axis=1)
         return (joint / (joint.sum(axis=1, keepdims=True) + 1e-30)).repeat(STRIDE, axis=0)
@@ -62,4 +70,4 @@ class SignModel:
     def word_probabilities(self, run: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For one run of step features: the classifier's class probabilities, and the discriminant's of each word."""
         rows = word_features(self.layout, run)[None]
-        return softmax(self._networks[WORDS](rows)[0]), softmax(self._networks[SUMMARY](rows[:, WORD_SLOTS:])[0])
+        return softmax(self.networks[WORDS](rows)[0]), softmax(self.networks[SUMMARY](rows[:, WORD_SLOTS:])[0])

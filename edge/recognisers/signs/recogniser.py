@@ -13,7 +13,9 @@ from signloop.edge.core.options import PROVISIONAL_WORDS, SECOND_CHOICES
 from signloop.edge.core.recogniser import BREAK_S, Recogniser, Result
 from signloop.edge.formats.signer import SignerCalibration
 from signloop.edge.recognisers.signs.activity import Activity, ActivityDetector
-from signloop.edge.recognisers.signs.decoder import MAX_STEPS, RUNS_PER_BOUNDARY, Decoder, Hypothesis
+from signloop.edge.recognisers.signs.bilstm_decoder import BilstmDecoder
+from signloop.edge.recognisers.signs.decoder import MAX_STEPS, RUNS_PER_BOUNDARY, Hypothesis
+from signloop.edge.recognisers.signs.encoder_decoder import EncoderDecoder
 from signloop.edge.recognisers.signs.features import PAST_STEPS
 from signloop.edge.recognisers.signs.model import SignModel
 from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, TrackCleaner
@@ -78,7 +80,7 @@ class SignRecogniser(Recogniser):
         self.model, self.needs = model, model.layout.inputs
         # For plots and measurements: gets each finished utterance's boundaries, in seconds.
         self.on_boundaries: Callable[[np.ndarray], None] | None = None
-        self._decoder = Decoder(model)
+        self._decoder = BilstmDecoder(model) if model.vocabulary is None else EncoderDecoder(model)
         self._provisional = True
         self._signer: SignerCalibration | None = None
         self._restart()
@@ -116,6 +118,7 @@ class SignRecogniser(Recogniser):
             self._first_t = self._seen_t = t
         self._last_t = t
         self._note_absence(frame, t)
+        self._decoder.observe(frame)
         poses = self._cleaner.push(frame, crop_features)
         for pose, activity in zip(poses, self._activity.push(frame, poses), strict=True):
             self._history.append((pose, activity))
@@ -219,7 +222,9 @@ class SignRecogniser(Recogniser):
 
     def _begin(self, signing_since: int) -> _Utterance:
         first, self._signing_since = max(signing_since - _LEAD_STEPS, self._read_to), None
-        self._decoder.begin(np.stack([self._recall(step)[0] for step in range(first - PAST_STEPS, first)]))
+        assert self._first_t is not None
+        past = np.stack([self._recall(step)[0] for step in range(first - PAST_STEPS, first)])
+        self._decoder.begin(past, self._first_t + (first - LAG_STEPS) / STEP_HZ)
         return _Utterance(
             first,
             fed=first,

@@ -1,0 +1,177 @@
+"""Scoring runs with the encoder: each is compared with every sign's prototype."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from signloop.edge.core.clip import Clip
+from signloop.edge.core.probabilities import softmax
+from signloop.edge.formats.settings.signs import MAX_UTTERANCE_S
+from signloop.edge.recognisers.signs.decoder import WORDS_PER_RUN, Decoder, Hypothesis, Word
+from signloop.edge.recognisers.signs.encoder import ENCODER, Encoder, Encoding, encoder_frames, mean_encoding
+from signloop.edge.recognisers.signs.features import FIRST_WORD, HOP_STEPS, PAST_STEPS
+from signloop.edge.recognisers.signs.model import SignModel
+from signloop.edge.recognisers.signs.tracks import STEP_HZ
+from signloop.edge.recognisers.signs.vocabulary import highest
+from signloop.kernels import search
+from signloop.kernels.sign_tracks import POINTS
+
+_FASTEST_HZ = 64
+# An utterance may begin some seconds back, while the one before is finished.
+_KEPT_FRAMES = round((MAX_UTTERANCE_S + 10) * _FASTEST_HZ)
+_SHORTEST_WORD_STEPS = round(0.25 * STEP_HZ)
+# The encoder is cheap and proposes nothing by itself, so it gets this many runs for each of the BiLSTM's.
+_MORE_RUNS = 3
+# A path scores each second of signing by the log odds of the word that covers it, or by _SKIPPED if none does.
+# Each word adds the log probability that its run is one whole sign, and pays a cost.
+_SKIPPED = -8.0
+_WHOLE_WEIGHT = 1.0
+_WORD_COST = 2.0
+# What a second of signing is expected to score, when the search guesses which starts are worth trying.
+_HOPE = 2.0
+# Runs that overlap a word this much (intersection over union) are other cuts of it, and are averaged with it.
+_SAME_WORD = 0.7
+_PATHS, _HYPOTHESES = 16, 6
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """The probability of each word for one stretch of steps, and of none."""
+
+    prob: np.ndarray
+    unknown: float
+
+
+class EncoderDecoder(Decoder):
+    _steps_ahead, _boundaries_per_advance = PAST_STEPS + HOP_STEPS, 1
+
+    def __init__(self, model: SignModel) -> None:
+        assert model.vocabulary is not None and model.settings.encoder is not None
+        self._vocabulary, self._settings = model.vocabulary, model.settings.encoder
+        self._encoder = Encoder(model.networks[ENCODER], model.vocabulary.projection, self._settings.reads_body)
+        # The sign that each word is when the left hand leads.
+        self._mirrored = model.form_classes[len(model.labels) :] - FIRST_WORD
+        self._t, self._frames = np.zeros(2 * _KEPT_FRAMES), np.zeros((2 * _KEPT_FRAMES, POINTS, 2), np.float32)
+        self._count = 0
+        super().__init__(model)
+
+    def observe(self, frame: Clip) -> None:
+        t = float(frame.t[0])
+        if self._count and t < self._t[self._count - 1]:
+            self._count = 0
+        if self._count and t - self._t[self._count - 1] < 1 / _FASTEST_HZ:
+            return
+        if self._count == len(self._t):
+            self._t[:_KEPT_FRAMES], self._frames[:_KEPT_FRAMES] = self._t[_KEPT_FRAMES:], self._frames[_KEPT_FRAMES:]
+            self._count = _KEPT_FRAMES
+        self._t[self._count], self._frames[self._count] = t, encoder_frames(frame, self._encoder.reads_body)[0]
+        self._count += 1
+
+    def begin(self, past: np.ndarray, start_t: float) -> None:
+        super().begin(past, start_t)
+        self._runs: dict[tuple[int, int], Encoding] = {}
+        self._readings: dict[tuple[int, int], _Reading] = {}
+
+    @property
+    def between_words(self) -> bool:
+        words, newest = self.leading_words(), int(self.boundaries[-1])
+        return not words or (words[-1].confidence > 0.5 and newest - words[-1].end < HOP_STEPS)
+
+    def hypotheses(self) -> list[Hypothesis]:
+        """The search settles how many words there are and where. Then all cuts of each word decide which it is."""
+        self._readings.clear()
+        paths = self._beam.finished(self._last_boundary, _PATHS)
+        best = next((path for _, path in paths if len(path)), None)
+        if best is None:
+            return [Hypothesis((), 1.0)]
+        cut_alike = sum(share for share, path in paths if len(path) == len(best)) / sum(share for share, _ in paths)
+        spans = [(word.start, word.end) for word in self._words(best)]
+        readings = [self._reading(*span) for span in spans]
+        unknown = 1 - float(np.prod([1 - reading.unknown for reading in readings]))
+        hypotheses = [] if len(paths[0][1]) else [Hypothesis((), paths[0][0])]
+        for numbers in self._likeliest_sentences(readings):
+            words = tuple(
+                Word(self._model.labels[number], *span, float(reading.prob[number]))
+                for number, span, reading in zip(numbers, spans, readings, strict=True)
+            )
+            hypotheses.append(Hypothesis(words, cut_alike * float(np.prod([w.confidence for w in words])), unknown))
+        return hypotheses
+
+    def _likeliest_sentences(self, readings: list[_Reading]) -> list[tuple[int, ...]]:
+        """One word for each reading, as the grammar allows."""
+        grammar = self._model.grammar
+        sentences: list[tuple[int, ...]] = [()]
+        states, scores = np.zeros(1, np.int64), np.zeros(1)
+        for reading in readings:
+            totals = scores[:, None] + grammar.log_prob[states] + np.log(reading.prob + 1e-30)
+            if reading is readings[-1]:
+                totals += grammar.end_log_prob[grammar.next_state[states]]
+            kept = highest(totals.ravel(), _PATHS)
+            rows, words = np.divmod(kept[totals.ravel()[kept] > -np.inf], totals.shape[1])
+            sentences = [(*sentences[row], word) for row, word in zip(rows.tolist(), words.tolist(), strict=True)]
+            states, scores = grammar.next_state[states[rows], words], totals[rows, words]
+        return sentences[:_HYPOTHESES]
+
+    def _score_hop(self) -> None:
+        self._scored += HOP_STEPS
+
+    def _search_to(self, boundary: int, end: int) -> None:
+        signed_s = np.concatenate([[0], np.cumsum(self._raised[:end])]) / STEP_HZ
+        # For each earlier boundary, the seconds of signing from it to the new one.
+        since_s = signed_s[end] - signed_s[self._boundaries[:boundary]]
+        t = self._t[: self._count]
+        context = int(t.searchsorted(self._start_t - 0.5 / STEP_HZ))
+        t, frames = t[context:], self._frames[context : self._count]
+        stop = int(t.searchsorted(self._start_t + (end - 0.5) / STEP_HZ))
+        starts, forms, scores = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], [np.zeros(0)]
+        for start in self._promising_starts(boundary, end, since_s):
+            step = int(self._boundaries[start])
+            encoding = self._encoder.run(t, frames, int(t.searchsorted(self._start_t + (step - 0.5) / STEP_HZ)), stop)
+            if encoding is not None:
+                self._runs[step, end] = encoding
+                whole = -np.logaddexp(0, -encoding.whole)
+                score = (
+                    since_s[start] * (self._form_odds(encoding, rough=True) - whole)
+                    + _WHOLE_WEIGHT * whole
+                    - _WORD_COST
+                )
+                best = highest(score + self._beam.entry[start], WORDS_PER_RUN)
+                starts.append(np.full(len(best), start))
+                forms.append(best)
+                scores.append(score[best])
+        self._beam.extend(boundary, _SKIPPED * since_s[-1], *(np.concatenate(part) for part in (starts, forms, scores)))
+
+    def _promising_starts(self, boundary: int, end: int, since_s: np.ndarray) -> list[int]:
+        """Those where the paths so far do best. No word ends in a rest, or starts long before the hands rise."""
+        if not since_s[-1]:
+            return []
+        last = boundary - 1
+        starts = [
+            s for s in self._starts(boundary, end, _SHORTEST_WORD_STEPS) if s == last or since_s[s] > since_s[s + 1]
+        ]
+        starts.sort(key=lambda start: -self._beam.best_score(start) - _HOPE * since_s[start])
+        return starts[: _MORE_RUNS * self.runs_per_boundary]
+
+    def _form_odds(self, encoding: Encoding, rough: bool = False) -> np.ndarray:
+        """The log odds of each word right-handed, then of each left-handed."""
+        right, left = self._vocabulary.log_odds(encoding, self._settings, rough)
+        return np.concatenate([right, left[self._mirrored]])
+
+    def _reading(self, start: int, end: int) -> _Reading:
+        if (start, end) not in self._readings:
+            cuts = [
+                encoding
+                for (first, stop), encoding in self._runs.items()
+                if min(stop, end) - max(first, start) >= _SAME_WORD * (max(stop, end) - min(first, start))
+            ]
+            odds = self._form_odds(mean_encoding(cuts)) - self._beam.form_costs
+            prob = softmax(np.append(odds.reshape(2, -1).max(axis=0), 0.0))
+            self._readings[start, end] = _Reading(prob[:-1], float(prob[-1]))
+        return self._readings[start, end]
+
+    def _words(self, path: np.ndarray) -> tuple[Word, ...]:
+        labels, steps = self._model.labels, self._boundaries[path[:, [search.START, search.END]]].tolist()
+        return tuple(
+            Word(labels[word], start, end, float(self._reading(start, end).prob[word]))
+            for word, (start, end) in zip((path[:, search.FORM] % len(labels)).tolist(), steps, strict=True)
+        )

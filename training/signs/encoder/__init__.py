@@ -1,0 +1,1 @@
+"""Training the sign encoder, and the prototypes that classify its embeddings."""

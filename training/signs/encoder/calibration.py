@@ -1,0 +1,96 @@
+"""Making a confidence of 0.9 right nine times in ten, on people and signs that the encoder has not learnt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+from signloop.edge.formats.dataset import Entry, hold_out
+from signloop.edge.recognisers.signs.prototypes import floor_share
+from signloop.edge.recognisers.signs.vocabulary import form_priors
+from signloop.training.signs.encoder.learner import Learner, by_word
+from signloop.training.signs.encoder.store import StoredTake
+
+# The share of unknown signs that a confidence allows for.
+_UNKNOWN_SHARE = 0.1
+_HELD_OUT_SHARE = 0.22
+_MOST_TAKES = 1000
+# The first guess counts as this many takes, so that a few easy ones can't set a wild scale.
+_GUESS_WEIGHT = 10.0
+# The threshold loses at most this share of the right answers, within these limits.
+_LOST_SHARE, _THRESHOLDS = 0.05, (0.2, 0.5)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    sharpness: float
+    floor: float
+    min_confidence: float = _THRESHOLDS[0]
+
+
+def held_out_entries(entries: Sequence[Entry]) -> set[Entry]:
+    """The validation split. Without one, people who make up about a fifth of the clips."""
+    val = {entry for entry in entries if entry.split == "val"}
+    if val and len(val) < len(entries):
+        return val
+    people, counts = np.unique([entry.person for entry in entries], return_counts=True)
+    chosen, room = set(), _HELD_OUT_SHARE * len(entries)
+    for number in np.random.default_rng(0).permutation(len(people)):
+        if counts[number] <= room:
+            chosen.add(str(people[number]))
+            room -= counts[number]
+    enough = room < _HELD_OUT_SHARE * len(entries) / 2
+    return {entry for entry in entries if entry.person in chosen} if enough else set(hold_out(entries))
+
+
+def split_takes(takes: Sequence[StoredTake], held_out: set[int]) -> tuple[list[StoredTake], list[StoredTake]]:
+    """Takes to learn from, and to calibrate on: those at the `held_out` offsets, and all of a tenth of the words."""
+    words = list(by_word(takes))
+    unknown = set(np.random.default_rng(0).permutation(words)[: (len(words) + 4) // 10].tolist())
+    learnt = [take for take in takes if take.offset not in held_out and take.word not in unknown]
+    tried = [take for take in takes if take.word in unknown or (take.offset in held_out and take.word >= 0)]
+    return (learnt, tried[:: len(tried) // _MOST_TAKES + 1]) if by_word(learnt) else (list(takes), [])
+
+
+def calibrate(
+    learner: Learner,
+    learnt: Sequence[StoredTake],
+    tried: Sequence[StoredTake],
+    guess: Calibration,
+    keep_sharpness: bool = False,
+) -> Calibration:
+    """Fit the sharpness and the floor so that the best sign's probability is the chance that it is right."""
+    words = list(by_word(learnt))
+    is_known = np.isin([take.word for take in tried], words)
+    if not is_known.any():
+        return guess
+    vocabulary = learner.vocabulary(learnt, [""] * (words[-1] + 1), 0.0)
+    encodings = [take.encoding for take in learner.encode(tried)]
+    similarities = np.array([vocabulary.similarities(one.forms) for one in encodings])
+    priors = np.array([form_priors(one) for one in encodings])[..., None] - np.log(len(words))
+    shares, signed = floor_share(np.array([sign.takes for sign in vocabulary.signs])), [take.word for take in tried]
+    weights = np.where(
+        is_known, 1.0, _UNKNOWN_SHARE / (1 - _UNKNOWN_SHARE) * is_known.sum() / max((~is_known).sum(), 1)
+    )
+
+    def answers(sharpness: float, floor: float) -> tuple[np.ndarray, np.ndarray]:
+        odds = (sharpness * (similarities - floor * shares) + priors).max(axis=1)
+        confidence = np.exp(odds.max(axis=1) - np.logaddexp(logsumexp(odds, axis=1), 0))
+        return confidence, np.take(words, odds.argmax(axis=1)) == signed
+
+    def scale(change: np.ndarray) -> tuple[float, float]:
+        sharpness = guess.sharpness * (1.0 if keep_sharpness else float(np.exp(change[0])))
+        return round(min(sharpness, 100.0), 3), round(float(np.clip(guess.floor + change[1] / 5, -1, 1)), 4)
+
+    def loss(change: np.ndarray) -> float:
+        confidence, is_right = answers(*scale(change))
+        surprise = -np.log(np.where(is_right, confidence, 1 - confidence) + 0.01)
+        return float(weights @ surprise + _GUESS_WEIGHT * change @ change / 2)
+
+    steps = {"initial_simplex": [(0, 0), (0.3, 0), (0, 0.3)], "xatol": 0.01}
+    fitted = scale(minimize(loss, np.zeros(2), method="Nelder-Mead", options=steps).x)
+    confidence, is_right = answers(*fitted)
+    lowest = np.quantile(confidence[is_right], _LOST_SHARE) if is_right.any() else 0.0
+    return Calibration(*fitted, round(float(np.clip(lowest, *_THRESHOLDS)), 2))
