@@ -23,7 +23,9 @@ def compare(pack: str, stream: Stream) -> None:
     frames: Sequence[Frame] = [frame for frame in stream.frames if isinstance(frame, Frame)]
 
     def by_run() -> Iterable[Event]:
-        return run(pack, replace(stream, frames=(replace(frame) for frame in frames)))
+        # `run` takes a program's depth as clips, and checks each as a pipeline does.
+        clips = (replace(frame).clip for frame in frames)
+        return run(pack, replace(stream, frames=map(replace, frames)) if stream.contents.colour else clips)
 
     def by_pipeline() -> Iterable[Event]:
         pipeline = Pipeline(pack)
@@ -37,7 +39,7 @@ def compare(pack: str, stream: Stream) -> None:
     run_s, pipeline_s = (min(seconds for seconds, _ in way) for way in zip(*rounds, strict=True))
     theirs, ours = ([{**event, "seq": 0} for event in events] for _, events in rounds[0])
     print(
-        f"{Path(pack).name} on {stream.contents}: {len(ours)} events, {'the same' if ours == theirs else 'DIFFERENT'}; "
+        f"{Path(pack).name}: {len(ours)} events, {'the same' if ours == theirs else 'DIFFERENT'}; "
         f"{1e3 * pipeline_s / len(frames):.2f} ms a frame, {pipeline_s / run_s:.3f} of run's CPU"
     )
 
