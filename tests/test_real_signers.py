@@ -4,7 +4,8 @@ import csv
 import json
 
 import pytest
-from helpers import ROOT, signloop
+from helpers import ROOT
+from in_process import signloop
 
 from signloop.edge.formats.dataset import load_dataset
 

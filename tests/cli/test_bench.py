@@ -43,13 +43,13 @@ def test_a_terminal_gets_a_table(tmp_path):
 
 
 def test_slow_ticks_show_in_their_stage_and_as_misses_and_no_sink_is_written(motions, tmp_path, monkeypatch):
-    push = SignRecogniser.push
+    update = SignRecogniser.update
 
-    def sometimes_slow(self, frame):
-        threading.Event().wait(0.02 if frame.t[0] > 0.9 else 0)
-        return push(self, frame)
+    def sometimes_slow(self, observation):
+        threading.Event().wait(0.02 if observation.frame.t > 0.9 else 0)
+        return update(self, observation)
 
-    monkeypatch.setattr(SignRecogniser, "push", sometimes_slow)
+    monkeypatch.setattr(SignRecogniser, "update", sometimes_slow)
     monkeypatch.setattr(publisher, "Publisher", lambda *_: pytest.fail("it went to the broker"))
     text = 'loop.budget_ms = 15\nsinks.file = "events.jsonl"\nmqtt.host = "localhost"'
     profile = open_profile(profile_of(tmp_path, text))

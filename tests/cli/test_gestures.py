@@ -6,7 +6,7 @@ import av
 import cv2
 import numpy as np
 from hands import WALL, showing, write_photos, write_video
-from helpers import signloop
+from in_process import signloop
 
 from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.formats.skin import load_skin

@@ -5,9 +5,9 @@ import struct
 import numpy as np
 import pytest
 from hands import WALL, showing, write_video
-from helpers import signloop
 from hypothesis import given
 from hypothesis import strategies as st
+from in_process import signloop
 
 from signloop.edge import InputError
 from signloop.edge.formats.clip import load_clip

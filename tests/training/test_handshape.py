@@ -8,12 +8,10 @@ import onnxruntime
 import pytest
 import safetensors.torch
 import torch
-from helpers import of_type, signloop
+from helpers import of_type
+from in_process import signloop
 from rendered_hands import cut_out, filmed, hand_box, palm_pixel
-from typer import Typer
-from typer.testing import CliRunner
 
-from signloop.cli.train_handshape import handshape
 from signloop.edge import InputError, load_pack, run
 from signloop.export.onnx import to_onnx
 from signloop.training import evaluate, train_handshape
@@ -39,12 +37,10 @@ def hands(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pack(hands, tmp_path_factory):
-    """Trained in this process, which has imported PyTorch already."""
-    folder, command = tmp_path_factory.mktemp("trained") / "shapes", Typer()
-    command.command()(handshape)
-    done = CliRunner().invoke(command, [str(hands), "-o", str(folder), "--width", "8", "--effort", "0.5"])
-    assert done.exit_code == 0, done.output
-    assert "3 shapes" in done.output and "On 18 test images" in done.output
+    folder = tmp_path_factory.mktemp("trained") / "shapes"
+    done = signloop("train", "handshape", hands, "-o", folder, "--width", 8, "--effort", 0.5)
+    assert done.returncode == 0, done.stderr
+    assert "3 shapes" in done.stderr and "On 18 test images" in done.stderr
     return load_pack(folder)
 
 

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 import pytest
 from hands import showing
-from helpers import ROOT, signloop
+from helpers import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from in_process import signloop
 from PIL import Image
 from pycocotools.coco import COCO
 

@@ -10,7 +10,7 @@ import pytest
 import safetensors.torch
 import torch
 from hands import WALL, showing
-from helpers import signloop
+from in_process import signloop
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 

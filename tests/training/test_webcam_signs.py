@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 import pytest
 from hands import write_video
-from helpers import said, signed, signloop
+from helpers import said, signed
+from in_process import signloop
 from trained import onnx_pack
 
 from signloop.edge import InputError, load_clip, load_pack, run, save_clip

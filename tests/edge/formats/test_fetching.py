@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-from helpers import signloop
+from in_process import signloop
 
 from signloop.edge import InputError, load_pack
 from signloop.edge.backends import load_networks

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from devices import damage, edition, kinect_libraries, unrunnable
 from fake_webcam import plug_in
-from helpers import signloop
+from in_process import signloop
 
 from signloop.edge.backends.trials import Trial
 from signloop.edge.device.tuning import open_profile

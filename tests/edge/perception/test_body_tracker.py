@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import filmed, of_type, said, signed, signloop
+from helpers import filmed, of_type, said, signed
+from in_process import signloop
 
 from signloop.edge import Clip, run, save_clip
 from signloop.edge.perception.body.tracker import load_tracker

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 import pytest
 from hands import WALL, hand, write_photos
-from helpers import FETCHED, of_type, signloop
+from helpers import FETCHED, of_type
+from in_process import signloop
 
 from signloop.edge import InputError, load_pack, run
 from signloop.edge.perception.importing import import_mediapipe

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 import pytest
 from hands import WALL, hand, showing, write_video
-from helpers import of_type, signloop
+from helpers import of_type
+from in_process import signloop
 from profiles import profile_of
 
 from signloop.edge import InputError, load_pack, run

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import pytest
 from devices import write_wheel
-from helpers import ROOT, signloop
+from helpers import ROOT
+from in_process import signloop
 
 from signloop.edge import InputError, load_pack
 from signloop.edge.core.clip import Modalities
