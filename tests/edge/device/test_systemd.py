@@ -44,7 +44,7 @@ def service(motions, folder, profile):
 
 
 def test_a_hung_tick_starves_the_watchdog_though_frames_still_come(motions, monkeypatch):
-    clip, push = signed("wave").clip, SignRecogniser.push
+    clip, update = signed("wave").clip, SignRecogniser.update
     hung, freed, sent, stop = (threading.Event() for _ in range(4))
 
     def camera():
@@ -55,12 +55,12 @@ def test_a_hung_tick_starves_the_watchdog_though_frames_still_come(motions, monk
             stop.wait(0.01)
         sent.set()
 
-    def hang(self, frame):
+    def hang(self, observation):
         hung.set()
         freed.wait()
-        return push(self, frame)
+        return update(self, observation)
 
-    monkeypatch.setattr(SignRecogniser, "push", hang)
+    monkeypatch.setattr(SignRecogniser, "update", hang)
     with notify_socket(monkeypatch) as systemd, supervised() as watchdog:
         events = start(motions, camera(), open_profile(None), RunOptions(realtime=True), stop, None, Hooks(watchdog))
         assert waiting(systemd) == []

@@ -148,7 +148,7 @@ def test_a_kiosks_token_and_phrases_are_read(tmp_path):
     (tmp_path / "mine.toml").write_text('[kiosk]\ntoken_file = "token"\nphrases = "phrases.csv"')
     (tmp_path / "token").write_text("short")
     profile = open_profile(tmp_path / "mine.toml")
-    assert [finding.status for finding in doctor._kiosk(profile)] == ["fault", "fault"]
+    assert [finding.status for finding in doctor._settings(profile)] == ["fault", "fault"]
     (tmp_path / "token").write_text("a-token-for-the-tests")
     (tmp_path / "phrases.csv").write_text("glosses,text\nwave,Hello.")
-    assert [finding.status for finding in doctor._kiosk(profile)] == ["ok", "ok"]
+    assert [finding.status for finding in doctor._settings(profile)] == ["ok", "ok"]
