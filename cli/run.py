@@ -27,7 +27,7 @@ from signloop.edge.runtime.hooks import Hooks
 from signloop.edge.runtime.running import chosen_source, start
 from signloop.edge.sources import Source
 from signloop.edge.sources.opencv import require_opencv
-from signloop.edge.sources.stream import close_frames
+from signloop.edge.sources.stream import close_iterator
 from signloop.firmware_config.profile import Profile
 
 SIMULATED = "simulated signer"
@@ -132,4 +132,4 @@ def _play(events: Iterator[Event], stop: threading.Event, profile: Profile, as_j
             deque(events, maxlen=0)
     finally:
         # If the reader has left, the camera is still to be released and the video to be finished.
-        close_frames(events)
+        close_iterator(events)

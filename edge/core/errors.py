@@ -1,4 +1,7 @@
-"""The one error that users are meant to see, and what ends a run when a part beside the loop dies or hangs."""
+"""The one error that users are meant to see, and the one that ends a run when a part beside the loop hangs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -20,10 +23,9 @@ class HangError(RuntimeError):
     """A thread is stuck in a library's call. Only the end of the process frees what it holds."""
 
 
-def as_failure(error: BaseException) -> Exception:
-    """A library may call sys.exit, which would end only its thread, and leave the others waiting for it."""
-    if isinstance(error, Exception):
-        return error
-    failure = RuntimeError(f"a thread was ended by {error!r}")
-    failure.__cause__ = error
-    return failure
+@contextmanager
+def as_pack_errors() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise PackError(*error.args) from error

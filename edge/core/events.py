@@ -1,7 +1,8 @@
 """Events, the statuses that become events, and how a lease ages while it waits."""
 
+import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 Event = dict[str, Any]
@@ -19,6 +20,11 @@ RESULTS = ("sentence", "rejected", "summary")
 CAMERA_LOST, CAMERA_BACK, NOT_APPLIED = "camera_lost", "camera_back", "not_applied"
 
 
+def halts(command: Event) -> bool:
+    """Whether it halts a vehicle: the end of any command, or the start of a stop."""
+    return command["phase"] == "end" or (command["name"], command["phase"]) == (STOP, "start")
+
+
 def aged(event: Event, age_s: float) -> Event:
     """`event` as it stands `age_s` later. A command's lease is shorter by that time, and nothing else changes."""
     if event["type"] != "command":
@@ -26,12 +32,23 @@ def aged(event: Event, age_s: float) -> Event:
     return {**event, "valid_for_s": max(round(event["valid_for_s"] - age_s, 3), 0.0)}
 
 
-def after_waiting(event: Event, waited_s: float) -> Event | None:
-    """A lease runs while it waits for its reader. One that has run out must move nothing."""
-    if event["type"] != "command" or event["phase"] == "end":
-        return event
-    left = aged(event, waited_s)
-    return left if left["valid_for_s"] or (event["name"], event["phase"]) == (STOP, "start") else None
+@dataclass(frozen=True)
+class QueuedEvent:
+    """An event that waits for a reader. `at` is when it was queued, on the monotonic clock."""
+
+    event: Event
+    at: float = field(default_factory=time.monotonic)
+
+    @property
+    def waited_s(self) -> float:
+        return time.monotonic() - self.at
+
+    def current(self) -> Event | None:
+        """A lease runs while it waits. One that has run out must move nothing, so it gives None."""
+        if self.event["type"] != "command" or self.event["phase"] == "end":
+            return self.event
+        left = aged(self.event, self.waited_s)
+        return left if left["valid_for_s"] or halts(left) else None
 
 
 @dataclass(frozen=True)

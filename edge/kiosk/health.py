@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from signloop.edge.core.events import CAMERA_LOST, NOT_APPLIED, Event, aged
+from signloop.edge.core.events import CAMERA_LOST, NOT_APPLIED, Event, QueuedEvent
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.slowness import FAST_AGAIN, TOO_SLOW
 from signloop.edge.kiosk.visitor.presence import SILENT_S, Presence
@@ -58,7 +58,7 @@ class Health:
         self._due: tuple[Stream | None, int] = (None, 0)
         self._problems: dict[tuple[str, str], str] = {}
         self._statuses: deque[tuple[float, str, str]] = deque(maxlen=_RECENT_STATUSES)
-        self._command: tuple[Event, float] | None = None
+        self._command: QueuedEvent | None = None
 
     @property
     def budget_s(self) -> float:
@@ -68,11 +68,8 @@ class Health:
     @property
     def command(self) -> str | None:
         """Its lease is honoured here too."""
-        if self._command is None:
-            return None
-        event, heard_at = self._command
-        is_running = event["phase"] != "end" and aged(event, time.monotonic() - heard_at)["valid_for_s"] > 0
-        return event["name"] if is_running else None
+        event = None if self._command is None else self._command.current()
+        return event["name"] if event is not None and event["phase"] != "end" and event["valid_for_s"] > 0 else None
 
     @property
     def is_strained(self) -> bool:
@@ -100,7 +97,7 @@ class Health:
     def hear(self, event: Event) -> None:
         self.events[event["type"]] += 1
         if event["type"] == "command":
-            self._command = event, time.monotonic()
+            self._command = QueuedEvent(event)
             if event["phase"] == "start":
                 self._statuses.append((time.monotonic(), "command", event["name"]))
         elif event["type"] == "status" and event["state"] not in ("heartbeat", CHOSEN):

@@ -26,7 +26,7 @@ from signloop.edge.runtime.pack_set import open_packs
 from signloop.edge.runtime.running import start
 from signloop.edge.sinks.registry import copied_to
 from signloop.edge.sources import Source
-from signloop.edge.sources.stream import close_frames, releasing
+from signloop.edge.sources.stream import close_iterator, releasing
 from signloop.firmware_config.schema import Profile
 
 _log = logging.getLogger(__name__)
@@ -141,7 +141,7 @@ def _without_speech(events: Iterator[Event]) -> Iterator[Event]:
             if event["type"] in ("status", "command", "summary") and event.get("state") != CHOSEN:
                 yield event
     finally:
-        close_frames(events)
+        close_iterator(events)
 
 
 def _mention_strangers(state: KioskState, packs: Sequence[Pack], profile: Profile) -> None:

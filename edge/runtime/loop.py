@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from signloop.edge.core.events import CAMERA_LOST, Event, Status, aged
 from signloop.edge.core.frames import Frame
@@ -16,7 +16,7 @@ from signloop.edge.runtime.shedding import Shedder
 from signloop.edge.runtime.stats import LoopStats
 from signloop.edge.runtime.stream_pipeline import StreamPipeline
 from signloop.edge.runtime.throttle import Throttle
-from signloop.edge.sources.stream import Stream, releasing
+from signloop.edge.sources.stream import Stream
 from signloop.firmware_config.profile import Profile, load_profile
 
 HEARTBEAT_S = 10.0
@@ -80,7 +80,7 @@ class Loop:
     def run(self, streams: Iterable[Stream]) -> Iterator[Event]:
         self._stats, self._beat_at = LoopStats(), self._clock.now()
         for stream in streams:
-            timed = replace(stream, frames=releasing(self._timed_frames(stream), stream.close))
+            timed = stream.with_frames(self._timed_frames(stream))
             throttle = Throttle(timed, self._profile.idle, self._profile.jetson.hot_fps, self._hooks.statuses.append)
             self._pipeline.begin(stream, throttle.is_read)
             playing = _Playing(stream, throttle, self._realtime or stream.is_camera)

@@ -4,15 +4,15 @@ import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterator
-from concurrent.futures import Future
 from contextlib import closing
 from itertools import takewhile
 from typing import Protocol
 
-from signloop.edge.core.errors import HangError, as_failure
+from signloop.edge.core.dropping_queue import Closed, DroppingQueue, TimedOut
+from signloop.edge.core.errors import HangError
 from signloop.edge.core.events import CAMERA_BACK, CAMERA_LOST, Status
 from signloop.edge.core.frames import Frame
-from signloop.edge.sources.stream import close_frames
+from signloop.edge.sources.stream import close_iterator
 
 Arrival = tuple[Frame | Status, float]
 # What `newest` can give each time that nothing has come for _SILENCE_S. It is no event.
@@ -60,6 +60,16 @@ def paced(frames: Iterator[Frame | Status], clock: Clock) -> Iterator[Arrival]:
         yield frame, began + frame.t
 
 
+class _NewestFrame(DroppingQueue[Arrival]):
+    """A frame replaces the one that waits. Statuses stay."""
+
+    def _trim(self) -> None:
+        *earlier, last = self._waiting
+        if not isinstance(last[0], Status):
+            self._waiting = deque([*(old for old in earlier if isinstance(old[0], Status)), last])
+        super()._trim()
+
+
 def newest(
     frames: Iterator[Frame | Status],
     clock: Clock,
@@ -71,47 +81,24 @@ def newest(
 
     Statuses are not passed over. At the end, that thread closes `frames`, and is given `release_s` to do so.
     """
-    waiting: deque[Arrival] = deque(maxlen=_MOST_WAITING)
-    changed, left = threading.Condition(), threading.Event()
-    fetching: Future[None] = Future()
+    waiting, left = _NewestFrame(_MOST_WAITING), threading.Event()
 
-    def put(item: Frame | Status) -> None:
-        with changed:
-            if not isinstance(item, Status):
-                statuses = [old for old in waiting if isinstance(old[0], Status)]
-                waiting.clear()
-                waiting.extend(statuses)
-            waiting.append((item, clock.now()))
-            changed.notify()
-
-    def fetch() -> None:
+    def fetched() -> Iterator[Arrival]:
         try:
-            try:
-                for item in takewhile(lambda _: not (stop.is_set() or left.is_set()), frames):
-                    put(item)
-            finally:
-                close_frames(frames)
-        except BaseException as error:  # raised again in the loop's thread
-            fetching.set_exception(as_failure(error))
-        else:
-            fetching.set_result(None)
-        with changed:
-            changed.notify()
+            yield from unpaced(takewhile(lambda _: not (stop.is_set() or left.is_set()), frames), clock)
+        finally:
+            close_iterator(frames)
 
-    thread = threading.Thread(target=fetch, name="signloop-source", daemon=True)
-    thread.start()
+    thread = waiting.fill_on_thread(fetched(), "signloop-source")
     try:
         while not stop.is_set():
-            with changed:
-                changed.wait_for(lambda: waiting or fetching.done(), _SILENCE_S)
-                arrival, ended = waiting.popleft() if waiting else None, fetching.done()
-            if arrival is not None:
-                yield arrival
-            elif ended:
-                fetching.result()
+            try:
+                yield waiting.get(_SILENCE_S)
+            except TimedOut:
+                if tells_silence:
+                    yield SILENCE, clock.now()
+            except Closed:
                 return
-            elif tells_silence:
-                yield SILENCE, clock.now()
         if tells_silence:
             # The loop gets a turn to end its command before the wait for the camera's release.
             yield SILENCE, clock.now()

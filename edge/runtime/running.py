@@ -3,12 +3,12 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from signloop.edge.core.errors import InputError, PackError
+from signloop.edge.core.errors import InputError, as_pack_errors
 from signloop.edge.core.events import Event
 from signloop.edge.core.options import File, RunOptions
 from signloop.edge.core.outbox import detached
@@ -46,7 +46,7 @@ def start(
     hooks: Hooks | None = None,
 ) -> Iterator[Event]:
     """`run`, with its options parsed, and with hooks that watch the loop."""
-    with _as_pack_errors():
+    with as_pack_errors():
         opened, hooks = open_packs(packs, options), hooks or Hooks()
     video, captions = _path(options.save_video), _path(options.captions)
     _check_outputs(source, video, captions)
@@ -79,7 +79,7 @@ def start(
             loaded.prepare(stream, options.stored_joints)
             return loaded
 
-        with _as_pack_errors():
+        with as_pack_errors():
             loop = Loop(loaded := load(opened, first, None), options, stop, profile, hooks)
             loop.check(first)
         if hooks.switch is not None:
@@ -89,14 +89,6 @@ def start(
         unless_started.pop_all()
         events = copied_to(sinks, releasing(loop.run(chain([first], streams)), held.pop_all().close))
     return detached(events, stop) if realtime else events
-
-
-@contextmanager
-def _as_pack_errors() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise PackError(*error.args) from error
 
 
 def _check_outputs(source: Source, video: Path | None, captions: Path | None) -> None:

@@ -3,14 +3,13 @@
 import math
 import threading
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from signloop.edge.core.events import Report, Status
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.observation import Observation
-from signloop.edge.sources.stream import Stream, releasing
+from signloop.edge.sources.stream import Stream
 from signloop.firmware_config.schema import Idle
 
 # Timestamps jitter, so a frame that is early by this share of a period still counts as due.
@@ -34,7 +33,7 @@ class Throttle:
         """An idle camera is read only as often as it is looked at, which also saves decoding its frames."""
         if not (self._stream.is_camera and self._idle.enabled):
             return self._stream
-        return replace(self._stream, frames=releasing(self._with_pauses(), self._stream.close))
+        return self._stream.with_frames(self._with_pauses())
 
     def _with_pauses(self) -> Iterator[Frame | Status]:
         for item in self._stream.frames:

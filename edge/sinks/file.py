@@ -5,7 +5,7 @@ import os
 import threading
 from pathlib import Path
 
-from signloop.edge.core.events import RESULTS, Event, Report
+from signloop.edge.core.events import RESULTS, Event, QueuedEvent, Report
 from signloop.edge.core.outbox import Outbox
 from signloop.edge.core.sink import Sink, SinkSettings
 from signloop.edge.sinks.outage import Outage
@@ -28,21 +28,25 @@ class EventFile:
     def __init__(self, path: Path, limit_mb: float, report: Report, realtime: bool) -> None:
         self._path, self._half_bytes = path, limit_mb * 1e6 / 2
         self._outage, self._lost = Outage(report, "sink_lost", "sink_back"), 0
-        self._outbox, self._realtime = Outbox(is_record=True), realtime
+        self._outbox, self._realtime = Outbox(), realtime
         self._writer = threading.Thread(target=self._write_waiting, name="signloop-file", daemon=True)
         self._writer.start()
 
     def put(self, event: Event) -> None:
-        (self._outbox.put if self._realtime else self._write)(event)
+        if self._realtime:
+            self._outbox.put(QueuedEvent(event))
+        else:
+            self._write(event)
 
     def close(self, error: Exception | None = None) -> None:
         self._outbox.close()
         self._writer.join(_CLOSING_S)
 
     def _write_waiting(self) -> None:
-        for event in self._outbox:
+        """Nobody acts on a record, so its leases are written as they were given."""
+        for queued in self._outbox:
             # A power cut must not take a final result. Syncing each event would wear a card out.
-            self._write(event, is_synced=event["type"] in RESULTS)
+            self._write(queued.event, is_synced=queued.event["type"] in RESULTS)
 
     def _write(self, event: Event, is_synced: bool = False) -> None:
         try:

@@ -8,7 +8,7 @@ from signloop.edge.core.sink import Sink, SinkSettings
 from signloop.edge.sinks.captions import open_captions
 from signloop.edge.sinks.file import open_event_file
 from signloop.edge.sinks.mqtt import open_mqtt
-from signloop.edge.sources.stream import close_frames, releasing
+from signloop.edge.sources.stream import close_iterator, releasing
 
 # Each opens its sink, or gives None if the settings do not ask for it. Sinks get each event in this order.
 SINKS: list[Callable[[SinkSettings], Sink | None]] = [
@@ -56,7 +56,7 @@ def copied_to(sinks: Sequence[Sink], events: Iterator[Event]) -> Iterator[Event]
 
     def release() -> None:
         try:
-            close_frames(events)
+            close_iterator(events)
         finally:
             close_sinks(sinks, failure)
 

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from signloop.calibration.lens import Rig
+from signloop.edge.core.backoff import Backoff
 from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import CAMERA_BACK, CAMERA_LOST, Status
@@ -82,7 +83,7 @@ class _Link:
         self._freshness, self._changed_at = Freshness(USUAL_PERIOD_S, is_live=True), 0.0
 
     def frames(self) -> Iterator[Frame | Status]:
-        retry_s = FIRST_RETRY_S
+        backoff = Backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
         while not self._stop.is_set():
             working_since = None
             try:
@@ -96,11 +97,11 @@ class _Link:
             except InputError as error:
                 self.close()
                 if working_since is not None and time.monotonic() - working_since >= _STEADY_S:
-                    retry_s = FIRST_RETRY_S
+                    backoff.reset()
+                retry_s = backoff.next_s()
                 # Said at every try, so that a reader is never left waiting for long.
                 yield Status(CAMERA_LOST, f"{error} Trying again in {retry_s:g} s.")
                 self._stop.wait(retry_s)
-                retry_s = min(2 * retry_s, LONGEST_RETRY_S)
 
     def open(self) -> Camera:
         """Some failures show only as a camera that starts and stays silent, so one frame is awaited."""

@@ -11,7 +11,7 @@ from signloop.edge.core.clip import Clip, other_side
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame, frame_of
 from signloop.edge.sources.opencv import require_opencv
-from signloop.edge.sources.stream import Stream, releasing
+from signloop.edge.sources.stream import Stream
 
 _USUAL_ASPECT = 4 / 3
 _SAME_ASPECT = 0.01
@@ -48,8 +48,7 @@ def unmirrored(stream: Stream) -> Stream:
 
 
 def _changed(stream: Stream, change: Callable[[Frame], Frame]) -> Stream:
-    frames = (change(item) if isinstance(item, Frame) else item for item in stream.frames)
-    return replace(stream, frames=releasing(frames, stream.close))
+    return stream.with_frames(change(item) if isinstance(item, Frame) else item for item in stream.frames)
 
 
 def unmirror(frame: Frame) -> Frame:

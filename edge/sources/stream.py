@@ -1,7 +1,7 @@
 """What every source gives."""
 
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from signloop.edge.core.clip import Modalities
@@ -29,12 +29,16 @@ class Stream:
     has_rig: bool = False
 
     def close(self) -> None:
-        close_frames(self.frames)
+        close_iterator(self.frames)
+
+    def with_frames(self, frames: Iterator[Frame | Status]) -> "Stream":
+        """This stream with `frames` that are made from its own. Closing it still releases the camera or the file."""
+        return replace(self, frames=releasing(frames, self.close))
 
 
-def close_frames(frames: Iterator[object]) -> None:
-    if isinstance(frames, Generator):
-        frames.close()
+def close_iterator(items: Iterator[object]) -> None:
+    if isinstance(items, Generator):
+        items.close()
 
 
 def releasing(frames: Iterator[_Item], release: Callable[[], object]) -> Iterator[_Item]:

@@ -3,11 +3,11 @@
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from signloop.edge.core.clip import Clip
+from signloop.edge.core.dropping_queue import DroppingQueue, TimedOut
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.observation import observation_of
@@ -23,7 +23,7 @@ from signloop.edge.sources import Stream
 # Whoever began may have walked away, and the next visitor must not be recorded.
 ABANDONED_S = 60.0
 _WAITING_FRAMES = 150
-_CLOSING_S = 5.0
+_POLL_S, _CLOSING_S = 0.05, 5.0
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,14 @@ class Recorder:
     def __init__(self, take_store: TakeStore, signer: SignerCalibration | None) -> None:
         self._take_store, self._signer = take_store, signer
         self.progress = Progress()
-        self._frames: deque[tuple[Stream, Clip]] = deque(maxlen=_WAITING_FRAMES)
-        self._wants_frames = False
-        self._arrived, self._stopping, self._starting = threading.Event(), threading.Event(), threading.Lock()
+        # None except while a take is being recorded.
+        self._frames: DroppingQueue[tuple[Stream, Clip]] | None = None
+        self._stopping, self._starting = threading.Event(), threading.Lock()
         self._thread: threading.Thread | None = None
 
     def on_tick(self, stream: Stream, frame: Frame) -> None:
-        if self._wants_frames:
-            self._frames.append((stream, frame.clip))
-            self._arrived.set()
+        if (frames := self._frames) is not None:
+            frames.put((stream, frame.clip))
 
     def start(self, tick: Tick | None, lines: Sequence[str], person: str, takes: int, countdown_s: float) -> None:
         """Add `takes` of each line. Whatever would keep the first from being stored is raised now."""
@@ -80,7 +79,6 @@ class Recorder:
     def stop(self) -> None:
         """A take that is being stored is finished first."""
         self._stopping.set()
-        self._arrived.set()
         if (thread := self._thread) is not None and thread.is_alive():
             thread.join(_CLOSING_S)
 
@@ -103,15 +101,13 @@ class Recorder:
     def _take(self, segmenter: TakeSegmenter) -> Clip | None:
         """Frames that came while the last take was stored are left out, so this one begins from the present."""
         until, last = time.monotonic() + ABANDONED_S, None
-        self._frames.clear()
-        self._wants_frames = True
+        frames = self._frames = DroppingQueue(_WAITING_FRAMES)
         try:
             while not self._stopping.is_set() and time.monotonic() < until:
-                self._arrived.clear()
-                if not self._frames:
-                    self._arrived.wait(0.2)
+                try:
+                    stream, clip = frames.get(_POLL_S)
+                except TimedOut:
                     continue
-                stream, clip = self._frames.popleft()
                 results = [] if stream is last else segmenter.flush(broken=True)
                 last = stream
                 for result in results + segmenter.update(observation_of(clip)):
@@ -123,5 +119,4 @@ class Recorder:
                         self.progress = replace(self.progress, cue=result["text"])
             return None
         finally:
-            self._wants_frames = False
-            self._frames.clear()
+            self._frames = None

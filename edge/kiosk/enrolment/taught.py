@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from signloop.edge.core.errors import InputError, PackError
+from signloop.edge.core.errors import InputError, as_pack_errors
 from signloop.edge.formats.files import discard_folder
 from signloop.edge.formats.pack import MANIFEST, Pack, load_pack, write_pack
 from signloop.edge.runtime.switching import PackSwitch
@@ -35,10 +35,8 @@ class PackChoice:
 
     def remembered(self) -> list[Pack] | None:
         """The packs that an earlier run was switched to."""
-        try:
+        with as_pack_errors():
             return self._with(load_pack(self.kept)) if self.kept.is_dir() else None
-        except InputError as error:
-            raise PackError(*error.args) from error
 
     def use(self, pack: Pack) -> None:
         with self._one_change:

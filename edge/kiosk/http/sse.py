@@ -5,13 +5,12 @@ import json
 import time
 from collections import deque
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
 from functools import cached_property
 
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from signloop.edge.core.events import Event, after_waiting
+from signloop.edge.core.events import Event, QueuedEvent
 from signloop.edge.core.outbox import MAX_WAITING_EVENTS
 from signloop.edge.kiosk.http.access import refusal
 
@@ -19,22 +18,16 @@ _RETRY = b"retry: 1000\n\n"
 _PING, _PING_S = b": ping\n\n", 5.0
 
 
-@dataclass(frozen=True)
-class Message:
-    """`at` is when it was given, on the monotonic clock."""
-
-    event: Event
-    at: float = field(default_factory=time.monotonic)
-
-    def current(self) -> bytes:
+class Message(QueuedEvent):
+    def encoded(self) -> bytes:
         """A command's lease runs while it waits here. One that has run out is not sent."""
         if self.event.get("type") != "command":
-            return self._encoded
-        left = after_waiting(self.event, time.monotonic() - self.at)
+            return self._unchanging
+        left = self.current()
         return b"" if left is None else _encode(left | {"expires_at": round(time.time() + left["valid_for_s"], 3)})
 
     @cached_property
-    def _encoded(self) -> bytes:
+    def _unchanging(self) -> bytes:
         return _encode(self.event)
 
 
@@ -106,4 +99,4 @@ async def _chunks(client: _Client) -> AsyncIterator[bytes]:
         if not client.waiting:
             client.changed.clear()
             await client.changed.wait()
-        yield b"".join(client.waiting.popleft().current() for _ in range(len(client.waiting))) or _PING
+        yield b"".join(client.waiting.popleft().encoded() for _ in range(len(client.waiting))) or _PING

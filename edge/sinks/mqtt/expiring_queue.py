@@ -6,7 +6,7 @@ import time
 from collections import deque
 
 from signloop.edge.commands.gate import LEASE_S
-from signloop.edge.core.events import STOP, Event, aged
+from signloop.edge.core.events import STOP, Event, QueuedEvent, aged
 from signloop.edge.sinks.mqtt.link import ANSWER_S, Link, Request
 
 MOST_WAITING = 256
@@ -20,11 +20,11 @@ class ExpiringQueue:
     """
 
     def __init__(self) -> None:
-        self._waiting: deque[tuple[Event, float]] = deque(maxlen=MOST_WAITING)
+        self._waiting: deque[QueuedEvent] = deque(maxlen=MOST_WAITING)
         self._is_slow = False
 
     def add(self, event: Event) -> None:
-        self._waiting.append((event, time.monotonic()))
+        self._waiting.append(QueuedEvent(event))
 
     def step(self, link: Link, probe: Request | None) -> Request | None:
         """Takes the probe that the last step on this link gave. Gives None when nothing is under way."""
@@ -37,17 +37,18 @@ class ExpiringQueue:
             if self._is_slow and not was_slow:
                 return link.probe(ANSWER_S)
             due = [self._waiting.popleft() for _ in range(len(self._waiting))]
-            sent = [event["type"] for event, added_at in due if _send(link, event, added_at, way_s)]
+            sent = [queued.event["type"] for queued in due if _send(link, queued, way_s)]
             if "command" in sent:
                 # If the network has swallowed it, the link is dropped before the kernel can send it much later.
                 return link.probe(LEASE_S)
         return link.probe(ANSWER_S) if self._waiting else None
 
 
-def _send(link: Link, event: Event, added_at: float, way_s: float) -> bool:
+def _send(link: Link, queued: QueuedEvent, way_s: float) -> bool:
     """Not if it would expire on its way."""
     # The wall clock may have been set meanwhile, so it is read only now. In this order, a pause shortens the lease.
-    now, waited_s, is_command = time.time(), time.monotonic() - added_at, event["type"] == "command"
+    now, waited_s = time.time(), queued.waited_s
+    event, is_command = queued.event, queued.event["type"] == "command"
     left_s = (_life_s(event) if is_command else NEWS_S) - waited_s
     if left_s <= way_s:
         return False

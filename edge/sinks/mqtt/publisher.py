@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import ExitStack, closing, suppress
 
+from signloop.edge.core.backoff import Backoff
 from signloop.edge.core.events import Event, Report
 from signloop.edge.sinks.mqtt.broker import checked_broker, queue_folder
 from signloop.edge.sinks.mqtt.disk_queue import DiskQueue
@@ -26,6 +27,7 @@ _DRAINING_S, _LEAVING_S = 2.0, 1.0
 _TURN_S = 1.0
 _NEWS = ("command", "word", "rejected", "status", "summary")
 _NO_SUBSCRIBERS = "No matching subscribers"
+_log = logging.getLogger(__name__)
 
 
 class Publisher:
@@ -42,7 +44,8 @@ class Publisher:
         self._bell.setblocking(False)
         self._bell_pull.setblocking(False)
         self._is_closing, self._drained_by, self._ended_by = threading.Event(), math.inf, "stopped"
-        self._held_until, self._hold_s = 0.0, FIRST_RETRY_S
+        # A sentence that the broker did not pass on is held back for a while.
+        self._held_until, self._holding = 0.0, Backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
         self._thread = threading.Thread(target=self._keep_connected, name="signloop-mqtt", daemon=True)
         self._thread.start()
 
@@ -68,16 +71,14 @@ class Publisher:
         with self._held:
             self._thread.join(_DRAINING_S + _LEAVING_S + _TURN_S)
         if waiting := len(self._disk_queue):
-            logging.getLogger(__name__).info(
-                "%d sentences wait in %s for the next run.", waiting, self._disk_queue.folder
-            )
+            _log.info("%d sentences wait in %s for the next run.", waiting, self._disk_queue.folder)
 
     def _ring(self) -> None:
         with suppress(OSError):
             self._bell_pull.send(b"!")
 
     def _keep_connected(self) -> None:
-        retry_s = FIRST_RETRY_S
+        backoff = Backoff(FIRST_RETRY_S, LONGEST_RETRY_S)
         with self._bell, self._bell_pull:
             while True:
                 began = time.monotonic()
@@ -88,18 +89,18 @@ class Publisher:
                 except Exception as error:  # whatever went wrong, a new connection starts afresh
                     self._away.begin(f"{self._broker}: {_cause(error)}. Sentences wait, and commands are dropped.")
                 if time.monotonic() - began >= _STEADY_S:
-                    retry_s = FIRST_RETRY_S
+                    backoff.reset()
                 # A fleet that lost its broker at one moment must not come back at one moment.
-                if self._is_closing.wait(retry_s * random.uniform(0.5, 1)):
+                if self._is_closing.wait(backoff.next_s() * random.uniform(0.5, 1)):
                     return
-                retry_s = min(2 * retry_s, LONGEST_RETRY_S)
 
     def _serve(self, link: Link) -> None:
         while link.greeting.answer is None:
             self._wait(link, _TURN_S)
         self._away.end(f"{self._broker} answers again, and {len(self._disk_queue)} sentences waited")
         self._presence.is_news.set()
-        self._held_until, self._hold_s = 0.0, FIRST_RETRY_S
+        self._held_until = 0.0
+        self._holding.reset()
         probe, parcel = None, None
         while time.monotonic() < self._drained_by:
             is_closing = self._is_closing.is_set()
@@ -139,16 +140,15 @@ class Publisher:
         if is_refused:
             self._refusing.begin(f"{self._broker}: {answer}. Let this user write to {self._broker.topic}/#.")
         if is_refused or answer == _NO_SUBSCRIBERS:
-            self._held_until, self._hold_s = time.monotonic() + self._hold_s, min(2 * self._hold_s, LONGEST_RETRY_S)
+            self._held_until = time.monotonic() + self._holding.next_s()
         else:
             self._disk_queue.remove(number)
             self._refusing.end(f"{self._broker} takes sentences again")
-            self._hold_s = FIRST_RETRY_S
+            self._holding.reset()
 
     def _publish_status(self, link: Link, ended_by: str | None = None) -> Request:
-        return link.entrust(
-            "status", self._presence.message(len(self._disk_queue), self._disk_queue.lost, ended_by), True
-        )
+        message = self._presence.message(len(self._disk_queue), self._disk_queue.lost, ended_by)
+        return link.entrust("status", message, retain=True)
 
 
 def _cause(error: Exception) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from signloop.edge.core.clip import Clip
+from signloop.edge.core.dropping_queue import DroppingQueue
 from signloop.edge.core.events import Event
 from signloop.edge.core.frames import Frame, frame_of
 from signloop.edge.core.outbox import MAX_WAITING_EVENTS
@@ -37,16 +38,15 @@ class Overlay:
 
     def __init__(self, first: Stream, show: bool, video: Path | None, realtime: bool, stop: threading.Event) -> None:
         self._realtime, self._stop = realtime, stop
-        self._ticks: deque[_Tick] = deque(maxlen=_WAITING_FRAMES)
+        self._ticks = DroppingQueue[_Tick](_WAITING_FRAMES)
         # Results outlast the frames that are dropped, so that no caption is missed.
         self._notes: deque[tuple[int, Stream, float, list[Event]]] = deque(maxlen=MAX_WAITING_EVENTS)
-        self._changed = threading.Condition()
+        self._noting = threading.Lock()
         self._extra: list[Event] = []
         self._last: _Tick | None = None
         self._painter: Painter | None = None
         self._began_s = self._ends_s = self._shown_from = 0.0
         self._error: Exception | None = None
-        self._is_over = False
         _rehearse(first)
         with ExitStack() as sinks:
             self._show = sinks.enter_context(window(WIDTH, HEIGHT, stop)) if show else None
@@ -66,20 +66,17 @@ class Overlay:
         if is_closing and not results:
             return
         tick = self._last = _Tick(last.number + 1 if last else 0, stream, frame, is_closing)
-        with self._changed:
-            if noted := [result for result in results if result["type"] in _NOTED]:
+        if noted := [result for result in results if result["type"] in _NOTED]:
+            with self._noting:
                 self._notes.append((tick.number, stream, frame.t, noted))
-            if self._realtime:
-                self._ticks.append(tick)
-                self._changed.notify()
-        if not self._realtime:
+        if self._realtime:
+            self._ticks.put(tick)
+        else:
             self._draw_safely(tick)
 
     def close(self) -> None:
         """Finish the video with what was drawn, also if the source failed."""
-        with self._changed:
-            self._is_over = True
-            self._changed.notify()
+        self._ticks.close()
         if self._realtime:
             self._thread.join()
         with self._sinks:
@@ -87,12 +84,7 @@ class Overlay:
                 raise self._error
 
     def _draw_waiting(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._ticks or self._is_over)
-                if not self._ticks:
-                    return
-                tick = self._ticks.popleft()
+        for tick in self._ticks:
             self._draw_safely(tick)
 
     def _draw_safely(self, tick: _Tick) -> None:
@@ -106,7 +98,7 @@ class Overlay:
     def _draw(self, tick: _Tick) -> None:
         if self._painter is None or self._painter.stream is not tick.stream:
             self._painter, self._began_s = Painter(tick.stream), self._ends_s
-        with self._changed:
+        with self._noting:
             while self._notes and self._notes[0][0] <= tick.number:
                 _, stream, t, results = self._notes.popleft()
                 if stream is tick.stream:

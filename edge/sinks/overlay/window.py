@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
+from signloop.edge.core.dropping_queue import DroppingQueue, TimedOut
 from signloop.edge.core.errors import InputError
 from signloop.edge.sinks.overlay import viewer
 
@@ -28,21 +29,13 @@ def window(width: int, height: int, stop: threading.Event) -> Iterator[Callable[
     )
     images, answers = process.stdin, process.stdout
     assert images is not None and answers is not None
-    newest: list[np.ndarray] = []
-    changed, is_over = threading.Condition(), threading.Event()
-
-    def show(image: np.ndarray) -> None:
-        with changed:
-            newest[:] = [image]
-            changed.notify()
+    newest, is_over = DroppingQueue[np.ndarray](1), threading.Event()
 
     def send() -> None:
         with suppress(BrokenPipeError):
             while process.poll() is None:
-                with changed:
-                    image = newest.pop() if changed.wait_for(lambda: newest, 0.1) else None
-                if image is not None:
-                    images.write(image.data)
+                with suppress(TimedOut):
+                    images.write(newest.get(0.1).data)
                     images.flush()
         if not is_over.is_set():
             stop.set()
@@ -53,7 +46,7 @@ def window(width: int, height: int, stop: threading.Event) -> Iterator[Callable[
             remedy = "Run it on a desktop or through `ssh -X`, with DISPLAY set, or use --save-video FILE."
             raise InputError("--show", "no window can be opened, since there is no display that works", remedy)
         sender.start()
-        yield show
+        yield newest.put
     finally:
         is_over.set()
         process.kill()

@@ -11,7 +11,7 @@ from helpers import of_type, signed
 from profiles import profile_of
 
 from signloop.edge import InputError, run
-from signloop.edge.core.events import Status
+from signloop.edge.core.events import QueuedEvent, Status
 from signloop.edge.core.outbox import MAX_WAITING_EVENTS, Outbox
 from signloop.edge.core.slowness import Slowness
 from signloop.edge.runtime.pacing import MonotonicClock
@@ -128,11 +128,12 @@ def test_rules_that_cannot_work_are_refused(tmp_path, rules, cause):
 def test_a_slow_reader_gets_no_lease_that_ran_out_and_every_stop_and_end():
     outbox = Outbox()
     for name, phase in (("go", "start"), ("go", "hold"), ("go", "end"), ("stop", "start")):
-        outbox.put({"type": "command", "name": name, "phase": phase, "valid_for_s": 0.01})
+        outbox.put(QueuedEvent({"type": "command", "name": name, "phase": phase, "valid_for_s": 0.01}))
     time.sleep(0.02)
     outbox.close()
-    assert [(event["name"], event["phase"]) for event in outbox] == [("go", "end"), ("stop", "start")]
-    outbox.put({"type": "command", "name": "go", "phase": "end"})
+    current = filter(None, (queued.current() for queued in outbox))
+    assert [(event["name"], event["phase"]) for event in current] == [("go", "end"), ("stop", "start")]
+    outbox.put(QueuedEvent({"type": "command", "name": "go", "phase": "end"}))
     for _ in range(2 * MAX_WAITING_EVENTS):
-        outbox.put({"type": "sentence"})
-    assert next(iter(outbox))["phase"] == "end"
+        outbox.put(QueuedEvent({"type": "sentence"}))
+    assert outbox.get().event["phase"] == "end"

@@ -71,7 +71,7 @@ def test_events_are_those_of_the_run(lobby):
 def test_a_command_that_waited_has_less_time_or_is_not_sent():
     def waited(seconds, **fields):
         event = {"type": "command", "name": "go", "phase": "hold", "valid_for_s": 100, "seq": 1} | fields
-        return Message(event, time.monotonic() - seconds).current()
+        return Message(event, time.monotonic() - seconds).encoded()
 
     assert re.fullmatch(rb'id: 1\ndata: .*"valid_for_s": [1-6]\d\b.*"expires_at": [\d.]+}\n\n', waited(35))
     assert waited(101) == b""
