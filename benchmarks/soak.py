@@ -23,12 +23,13 @@ from pathlib import Path
 import numpy as np
 
 from signloop.edge import Clip, InputError, run
+from signloop.edge.core.frames import Frame, frame_of
 from signloop.edge.core.options import RunOptions
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.runtime.hooks import Hooks
 from signloop.edge.runtime.running import start
 from signloop.edge.runtime.switching import PackSwitch
-from signloop.edge.sources.camera import Shot, camera_stream
+from signloop.edge.sources.camera import camera_stream
 from signloop.simulation.corpus import demo_stream
 from tests.brokers import Mosquitto, Subscriber
 
@@ -45,7 +46,7 @@ _GARBAGE_FRAMES = 45
 class FaultyCamera:
     """Plays a film round and round, and is as it was when it is opened again."""
 
-    period_s, rig, keeps_pace = 1 / 30, None, True
+    period_s, keeps_pace = 1 / 30, True
 
     def __init__(self, film: list[Clip]) -> None:
         self.contents, self.fault, self._left = film[0].contents, "", 0
@@ -55,13 +56,13 @@ class FaultyCamera:
         self.fault, self._left = fault, _GARBAGE_FRAMES
         self._t += {"clock back": -86_400, "clock on": 1e7}.get(fault, 0)
 
-    def read(self) -> Shot:
+    def read(self) -> Frame:
         clip, self._t, self._left = next(self._film), self._t + self.period_s, self._left - 1
         if self.fault == "unplugged" and self._left > _GARBAGE_FRAMES - 3:
             raise self.silence(0)
         if self.fault in ("noise", "blank", "extremes") and self._left > 0:
             clip = self._spoiled(clip)
-        return Shot(replace(clip, t=np.array([self._t])), None)
+        return replace(frame_of(clip), t=self._t)
 
     def silence(self, seconds: float) -> InputError:
         return InputError("camera", "it is unplugged", "Plug it in.")

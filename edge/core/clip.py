@@ -1,6 +1,8 @@
 """A recording in memory, and the modalities that it holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -76,6 +78,16 @@ class Clip:
         fx, fy, cx, cy = self.intrinsics
         intrinsics = np.array([fx, fy, self.depth.shape[2] - 1 - cx, cy])
         return replace(clip, depth=self.depth[..., ::-1].copy(), intrinsics=intrinsics)
+
+
+def joined(clips: Sequence[Clip]) -> Clip:
+    """One clip from pieces that follow each other and hold the same arrays."""
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(clip, name) for clip in clips])
+        for name in ("t", "joints", "hands", "depth", "face")
+        if getattr(clips[0], name) is not None
+    }
+    return replace(clips[0], **arrays)
 
 
 def other_side(joint_name: str) -> str:

@@ -1,12 +1,12 @@
 """One moment of a stream."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from signloop.calibration.lens import Rig
-from signloop.edge.core.clip import Clip
+from signloop.edge.core.clip import Clip, Modalities
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,10 @@ class Frame:
     face: np.ndarray | None = None
     face_names: tuple[str, ...] = ()
 
+    @property
+    def contents(self) -> Modalities:
+        return replace(self.clip.contents, colour=self.colour is not None)
+
     @cached_property
     def clip(self) -> Clip:
         """All but the colour, as a clip of one frame."""
@@ -42,3 +46,8 @@ def frame_of(clip: Clip, index: int = 0, colour: np.ndarray | None = None, rig: 
     t, arrays = float(clip.t[0]), (clip.joints, clip.hands, clip.depth, clip.face)
     joints, hands, depth, face = (None if one is None else one[0] for one in arrays)
     return Frame(t, colour, depth, rig, clip.intrinsics, joints, clip.joint_names, hands, index, face, clip.face_names)
+
+
+def any_seen(points: np.ndarray | None) -> bool:
+    """Whether any of these joints or landmarks is known. Those that are not are NaN."""
+    return points is not None and not np.isnan(points).all()

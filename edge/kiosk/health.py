@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from signloop.edge.core.events import CAMERA_LOST, NOT_APPLIED, Event, QueuedEvent
-from signloop.edge.core.frames import Frame
 from signloop.edge.core.slowness import FAST_AGAIN, TOO_SLOW
 from signloop.edge.kiosk.visitor.presence import SILENT_S, Presence
 from signloop.edge.runtime.loop import TICK_STAGE
-from signloop.edge.sources import Stream
+from signloop.edge.runtime.stats import LoopStats
 
 BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.0333, 0.05, 0.1, 0.25, 1.0)
 CHOSEN = "chosen"
@@ -52,18 +51,17 @@ class Health:
         self._presence, self._budget_s = presence, budget_ms / 1e3
         self.began_at = time.monotonic()
         self.stages: dict[str, Stage] = {}
-        self.frames = self.dropped = self.misses = 0
+        self.stats = LoopStats()
         self.events: Counter[str] = Counter()
-        self.is_armed = self.is_idle = False
-        self._due: tuple[Stream | None, int] = (None, 0)
+        self.is_armed = False
         self._problems: dict[tuple[str, str], str] = {}
         self._statuses: deque[tuple[float, str, str]] = deque(maxlen=_RECENT_STATUSES)
         self._command: QueuedEvent | None = None
 
     @property
     def budget_s(self) -> float:
-        stream, _ = self._due
-        return self._budget_s or (math.inf if stream is None else stream.period_s)
+        tick = self._presence.tick
+        return self._budget_s or (math.inf if tick is None else tick.stream.period_s)
 
     @property
     def command(self) -> str | None:
@@ -83,16 +81,6 @@ class Health:
         stage.counts[bisect_left(BUCKETS_S, seconds)] += 1
         stage.total_s += seconds
         stage.recent_s.append(seconds)
-        if name == TICK_STAGE:
-            self.frames += 1
-            self.misses += seconds > self.budget_s
-
-    def on_tick(self, stream: Stream, frame: Frame) -> None:
-        last, due = self._due
-        # An idle or hot loop leaves frames out on purpose.
-        if not (self.is_idle or self.has("hot")):
-            self.dropped += max(frame.index - (due if last is stream else 0), 0)
-        self._due = stream, frame.index + 1
 
     def hear(self, event: Event) -> None:
         self.events[event["type"]] += 1
@@ -119,9 +107,9 @@ class Health:
     def report(self) -> dict[str, Any]:
         now, stages = time.monotonic(), sorted(self.stages.copy().items(), key=lambda item: item[0] == TICK_STAGE)
         return self.summary() | {
-            "frames": self.frames,
-            "dropped": self.dropped,
-            "deadline_misses": self.misses,
+            "frames": self.stats.frames,
+            "dropped": self.stats.dropped,
+            "deadline_misses": self.stats.misses,
             "budget_ms": round(self.budget_s * 1e3, 1) if math.isfinite(self.budget_s) else None,
             "stages": [{"stage": name, **stage.recent_ms()} for name, stage in stages],
             "command": self.command,
@@ -135,7 +123,6 @@ class Health:
     def _note(self, state: str, detail: str) -> None:
         self._statuses.append((time.monotonic(), state, detail))
         self.is_armed = {"armed": True, "disarmed": False, "switched": False}.get(state, self.is_armed)
-        self.is_idle = {"idle": True, "awake": False}.get(state, self.is_idle)
         # There may be several sinks and several settings. Their details begin with their names.
         subject = detail.partition(": ")[0] if state.startswith(("sink_", NOT_APPLIED, TOO_SLOW, FAST_AGAIN)) else ""
         if state == "switched":

@@ -96,6 +96,7 @@ def open_kiosk(
             watchdog=feed_watchdog,
             on_stage=state.health.on_stage,
             on_tick=(state.on_tick,),
+            stats=state.health.stats,
             switch=state.enrolment.packs.switch,
         )
         begin = partial(start, profile=profile, options=options, stop=stop, hooks=hooks)

@@ -59,7 +59,6 @@ class KioskState:
     def on_tick(self, stream: Stream, frame: Frame, results: list[Event]) -> None:
         """In the loop. It keeps references, and waits for nothing."""
         self.presence.on_tick(stream, frame, results)
-        self.health.on_tick(stream, frame)
         self.enrolment.recorder.on_tick(stream, frame)
 
     def hear(self, event: Event) -> None:

@@ -15,7 +15,7 @@ from signloop.edge.formats.pack import PackLike
 from signloop.edge.runtime.hooks import Hooks
 from signloop.edge.runtime.loop import SOURCE_STAGE, TICK_STAGE
 from signloop.edge.runtime.running import start
-from signloop.edge.runtime.shedding import Latencies
+from signloop.edge.runtime.stats import Latencies
 from signloop.edge.sources import Source
 from signloop.firmware_config.profile import Profile
 

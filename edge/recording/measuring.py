@@ -7,6 +7,7 @@ import numpy as np
 from signloop.calibration.signer import has_moved, leading_side, resting_places, travels
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.frames import any_seen
 from signloop.edge.core.observation import Observation
 from signloop.edge.core.recogniser import BREAK_S, Recogniser, Result
 from signloop.edge.formats.signer import BODY_LENGTHS_M, SignerCalibration
@@ -35,8 +36,8 @@ class SignerMeasurer(Recogniser):
         self._is_done = False
 
     def update(self, observation: Observation) -> list[Result]:
-        frame = observation.frame.clip
-        t, results = float(frame.t[0]), []
+        frame, results = observation.frame, []
+        t = frame.t
         if self._first_t is None or t - self._last_t > BREAK_S:
             self._cleaner = TrackCleaner(self._layout)
             self._poses.clear()
@@ -44,8 +45,8 @@ class SignerMeasurer(Recogniser):
             self._first_t = t
             results.append(cue("Rest your hands as you will between sentences, and keep still."))
         self._last_t = t
-        is_present = any(points is not None and not np.isnan(points).all() for points in (frame.joints, frame.hands))
-        for pose in self._cleaner.push(frame):
+        is_present = any_seen(frame.joints) or any_seen(frame.hands)
+        for pose in self._cleaner.push(frame.clip):
             self._poses.append(pose)
             if self._rest is not None:
                 self._travel += travels(self._layout.palms(np.array(self._poses)[-2:]), self._rest)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.clip import Clip, Modalities, joined
+from signloop.edge.core.frames import any_seen
 from signloop.edge.core.observation import Observation
 from signloop.edge.core.recogniser import Recogniser, Result
 from signloop.edge.formats.settings.signs import MAX_UTTERANCE_S
@@ -68,7 +69,7 @@ class TakeSegmenter(Recogniser):
 
     def update(self, observation: Observation) -> list[Result]:
         frame = observation.frame.clip
-        t, results = float(frame.t[0]), []
+        t, results = observation.frame.t, []
         if self._last_t is None:
             self._activity = ActivityDetector(self._layout, _LONGEST_HOLD_S, self._signer)
         if self._last_t is None or t - self._last_t > _LOST_S:
@@ -88,7 +89,7 @@ class TakeSegmenter(Recogniser):
             self._is_prompted = True
             results.append(cue(self._prompt, "prompt"))
         # Landmarks alone show nobody while the hands rest below the image.
-        is_present = frame.joints is None or not np.isnan(frame.joints).all()
+        is_present = frame.joints is None or any_seen(frame.joints)
         poses = self._cleaner.push(frame)
         for pose, now in zip(poses, self._activity.push(frame, poses), strict=True):
             if self._take is not None:
@@ -177,16 +178,9 @@ class TakeSegmenter(Recogniser):
         was_hidden = self._layout.palm_joint and (self._seen_at_rest & (take.unseen_s > take.signing_s / 2)).any()
         if was_hidden or take.seen_raised_s < max(take.raised_s / 2, _RAISED_S):
             return self._reject("a hand was lost from view")
-        frames, self._frames, self._prompt = self._frames, deque(), None
+        clip, self._frames, self._prompt = joined(self._frames), deque(), None
         self._start_over()
-        arrays = {
-            name: np.concatenate([getattr(frame, name) for frame in frames])
-            for name in ("t", "joints", "hands", "face", "depth")
-            if getattr(frames[0], name) is not None
-        }
-        arrays["t"] -= arrays["t"][0]
-        clip = replace(frames[0], **arrays)  # type: ignore[arg-type, unused-ignore]
-        return [cue("Saving."), {"type": "take", "clip": clip}]
+        return [cue("Saving."), {"type": "take", "clip": replace(clip, t=clip.t - clip.t[0])}]
 
 
 def _size(frame: Clip) -> int:

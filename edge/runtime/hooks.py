@@ -8,6 +8,7 @@ from signloop.edge.core.events import Status
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.recogniser import Result
 from signloop.edge.device.thermal import Thermometer
+from signloop.edge.runtime.stats import LoopStats
 from signloop.edge.runtime.switching import PackSwitch
 from signloop.edge.sources import Stream
 
@@ -28,4 +29,6 @@ class Hooks:
     # Each gets every frame as perceived, with its results. Those hold each pack's hands, also where they are no event.
     # A source that has colour then gives it.
     on_tick: tuple[OnTick, ...] = ()
+    # Where the loop counts its ticks, for a reader on another thread.
+    stats: LoopStats | None = None
     switch: PackSwitch | None = None

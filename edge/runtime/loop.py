@@ -27,7 +27,7 @@ SOURCE_STAGE, ENDING_STAGE, TICK_STAGE = "source", "end of stream", "whole tick"
 
 @dataclass
 class _Playing:
-    """How far one stream has come. The last three are of its last tick."""
+    """How far one stream has come. `t`, `arrived` and `latency_s` are those of its last tick."""
 
     stream: Stream
     throttle: Throttle
@@ -75,24 +75,30 @@ class Loop:
 
     def check(self, stream: Stream) -> None:
         """Load what `stream` needs ahead of its first tick. A stream that is refused is closed."""
-        self._pipeline.begin(stream)
+        try:
+            self._pipeline.begin(stream)
+        except BaseException:
+            stream.close()
+            raise
 
     def run(self, streams: Iterable[Stream]) -> Iterator[Event]:
-        self._stats, self._beat_at = LoopStats(), self._clock.now()
+        self._stats, self._beat_at = self._hooks.stats or LoopStats(), self._clock.now()
+        cpu_began = time.process_time()
         for stream in streams:
             timed = stream.with_frames(self._timed_frames(stream))
             throttle = Throttle(timed, self._profile.idle, self._profile.jetson.hot_fps, self._hooks.statuses.append)
-            self._pipeline.begin(stream, throttle.is_read)
+            self.check(stream)
             playing = _Playing(stream, throttle, self._realtime or stream.is_camera)
             with closing(self._arrivals(throttle.slowed())) as arrivals:
                 try:
                     yield from self._play(playing, arrivals)
                 except (Exception, SystemExit):
-                    yield from self._pipeline.fail()
+                    self._pipeline.halt("the run failed")
+                    yield from self._pipeline.take_events()
                     raise
             if self._stop.is_set():
                 break
-        yield self._pipeline.summarise(self._stats.summary())
+        yield self._pipeline.stamped(self._stats.summary(time.process_time() - cpu_began))
 
     def _timed_frames(self, stream: Stream) -> Iterator[Frame | Status]:
         """In CPU time, since a camera's reader mostly waits."""
@@ -119,17 +125,19 @@ class Loop:
                 break
             if self._hooks.watchdog is not None and item is not SILENCE:
                 self._hooks.watchdog()
-            if self._hooks.switch is not None:
-                yield from self._hooks.switch.exchange(playing.stream, self._pipeline.switch)
+            if self._hooks.switch is not None and self._hooks.switch.exchange(playing.stream, self._pipeline.switch):
+                yield from self._pipeline.take_events()
             if isinstance(item, Status):
+                if playing.is_news(item, arrived):
+                    self._hooks.statuses.append(item)
                 # A command must end in time also when no frame comes to end it.
-                status, is_lost = item if playing.is_news(item, arrived) else None, item.state == CAMERA_LOST
-                yield from self._pipeline.wait(
-                    playing.t_at(arrived), status, "the camera was lost" if is_lost else None
-                )
+                self._pipeline.wait(playing.t_at(arrived), "the camera was lost" if item.state == CAMERA_LOST else None)
+                yield from self._pipeline.take_events()
             elif self._admits(playing, item):
                 yield from self._shown(self._tick(playing, item, arrived), playing.stream)
-        began, events = self._clock.now(), self._pipeline.end(broken=self._stop.is_set())
+        began = self._clock.now()
+        self._pipeline.end(broken=self._stop.is_set())
+        events = self._pipeline.take_events()
         if playing.t is None:
             yield from events
             return
@@ -147,13 +155,14 @@ class Loop:
         # A tick is counted when the next begins, because the stream's last one has more to do.
         if playing.t is not None:
             self._count(playing.latency_s, playing.stream)
-        events = self._pipeline.tick(frame)
+        self._pipeline.tick(frame, playing.throttle.is_read)
+        events = self._pipeline.take_events()
         playing.t, playing.arrived, playing.latency_s = frame.t, arrived, self._clock.now() - arrived
         if not playing.is_timed:
             return events
         self._weigh_load(playing.latency_s, playing.stream)
         # A lease runs from the frame's arrival, so one that is given after a stall is short, or worth nothing.
-        return [aged(event, playing.latency_s) for event in events] + self._pipeline.statuses()
+        return [aged(event, playing.latency_s) for event in events] + self._pipeline.take_events()
 
     def _shown(self, events: list[Event], stream: Stream) -> Iterator[Event]:
         observation = self._pipeline.observation

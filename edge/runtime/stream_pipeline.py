@@ -1,86 +1,154 @@
-"""A Pipeline as the loop drives it."""
+"""Frames in, events out: perception, then each pack's recogniser, then the command gate."""
 
-from collections.abc import Callable, Collection
+import itertools
+import time
+import uuid
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
 
 from signloop.edge.core.events import Event, Status
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.observation import Observation
-from signloop.edge.core.options import RunOptions
-from signloop.edge.core.recogniser import Result
+from signloop.edge.core.options import FRAME_EVENTS, RunOptions
+from signloop.edge.core.recogniser import SHOWN, Result
+from signloop.edge.perception.perception import Perception
+from signloop.edge.runtime.changes import HandChanges
 from signloop.edge.runtime.hooks import Hooks
 from signloop.edge.runtime.pack_set import PackSet
-from signloop.edge.runtime.pipeline import Pipeline
-from signloop.edge.sources import Stream
+from signloop.edge.sources.freshness import Freshness
+from signloop.edge.sources.stream import Stream
 
 
-class StreamPipeline(Pipeline):
-    """Its packs are loaded already, and its frames come from sources, which check them.
+class StreamPipeline:
+    """The loop drives it with a source's frames, and the public Pipeline with a program's. Both have checked them.
 
-    It adds what only a loop does: idling, shedding, losing a camera and changing packs.
+    Its methods queue events and `take_events` returns them, so a call that fails loses none.
     """
 
-    def __init__(self, packs: PackSet, options: RunOptions, hooks: Hooks) -> None:
-        self._open(packs, options, hooks, "")
-        self._reads: Callable[[Observation], bool] = super()._is_read
+    def __init__(self, packs: PackSet, options: RunOptions, hooks: Hooks, name: str = "") -> None:
+        self._packs, self._options, self._hooks, self._name = packs, options, hooks, name
+        self._perception = Perception(packs.engines, options.stored_joints, options.realtime, hooks.on_stage)
+        self._run_id, self._seq = uuid.uuid4().hex, itertools.count()
+        self._shed: Collection[str] = ()
+        self._events: list[Event] = []
+        self._t = 0.0
+        self.stream: Stream | None = None
+        self.next_index = 0
+        self.observation: Observation | None = None
+        # All results of the last step. They hold each pack's hands also where those are no event.
+        self.results: list[Result] = []
 
-    @property
-    def results(self) -> list[Result]:
-        """Those of the last call, with each pack's hands also where they are no event."""
-        return self._results
+    def begin(self, stream: Stream) -> None:
+        """Get ready for the first frame of `stream`, or refuse it."""
+        self._packs.prepare(stream, self._options.stored_joints)
+        self._perception.begin(stream, self._packs.needs, self._packs.max_hands)
+        self.stream, self._name = stream, stream.name
+        self._freshness = Freshness(stream.period_s, stream.is_live or stream.is_camera)
+        self._forget_hands()
 
-    def begin(self, stream: Stream, is_read: Callable[[Observation], bool] | None = None) -> None:
-        """Get ready for `stream`, or refuse and close it. `is_read` says which frames the recognisers get."""
-        try:
-            self._begin(stream)
-        except BaseException:
-            stream.close()
-            raise
-        self._reads = is_read or super()._is_read
+    def tick(self, frame: Frame, is_wanted: Callable[[Observation], bool] = lambda observation: True) -> None:
+        """`is_wanted` says whether the recognisers get this frame, once perception has seen who is in it."""
+        is_new, self.results = self._freshness.is_new(frame), []
+        self._t, self.next_index = frame.t, frame.index + 1
+        self.observation = self._perception.observe(frame)
+        if is_read := is_wanted(self.observation):
+            self._recognise(self.observation)
+        if (commander := self._packs.commander) is not None:
+            self._emit(commander.tick(frame.t, self.results, is_read) if is_new else commander.wait(self._freshness.t))
 
-    def tick(self, frame: Frame) -> list[Event]:
-        return self._tick(frame)
-
-    def wait(self, t: float, status: Status | None, halt_cause: str | None = None) -> list[Event]:
+    def wait(self, t: float, halt_cause: str | None = None) -> None:
         """Let time pass with no frame. With a `halt_cause`, the active command ends now."""
+        self._t, self.results = t, []
         if halt_cause is not None:
-            self._t = t
-            self._halt(halt_cause)
-        if status is not None:
-            self._hooks.statuses.append(status)
-        return self._wait(t)
+            self.halt(halt_cause)
+        if self._packs.commander is not None:
+            self._emit(self._packs.commander.wait(t))
 
-    def statuses(self) -> list[Event]:
-        """Those that were left since the last call."""
-        return self._sent()
+    def halt(self, cause: str) -> None:
+        """End the active command, and disarm."""
+        if self._packs.commander is not None:
+            self._emit(self._packs.commander.halt(cause))
 
-    def fail(self) -> list[Event]:
-        self._halt("the run failed")
-        return self._sent()
-
-    def end(self, broken: bool) -> list[Event]:
-        return self._end(broken)
-
-    def summarise(self, summary: Result) -> Event:
-        return self._stamped(summary)
+    def end(self, broken: bool) -> None:
+        """End the stream. `broken` says that it was cut short."""
+        if self.stream is not None and self.observation is not None and self.next_index:
+            self._flush_packs("the stream ended", broken)
+            self._perception.end(self.stream, self.observation.frame)
+        self._emit_statuses()
+        self.stream, self._t, self.next_index = None, 0.0, 0
 
     def shed(self, stages: Collection[str]) -> None:
+        """Leave out the optional work that is named, and take back the rest."""
         self._shed = stages
         for _, recogniser in self._packs.recognisers:
             recogniser.shed(stages)
 
-    def switch(self, packs: PackSet) -> tuple[PackSet, list[Event]]:
-        """Change to `packs` or refuse them. Returns the old ones with their last events. Perception goes on."""
-        assert self._stream is not None
+    def switch(self, packs: PackSet) -> PackSet:
+        """Change to `packs` and return the old ones, or refuse them. Perception goes on."""
+        assert self.stream is not None
         # A data set may have gone on to another stream since the packs were checked.
-        packs.prepare(self._stream, self._options.stored_joints)
+        packs.prepare(self.stream, self._options.stored_joints)
         self._flush_packs("the packs were changed", broken=True)
         old, self._packs, self._perception.engines = self._packs, packs, packs.engines
-        self._perception.adapt(self._stream, packs.needs, packs.max_hands)
+        self._perception.adapt(self.stream, packs.needs, packs.max_hands)
         packs.engines.forget_running()
         self._forget_hands()
         self.shed(self._shed)
         self._hooks.statuses.append(Status("switched", ", ".join(name for name, _ in packs.recognisers)))
-        return old, self._sent()
+        return old
 
-    def _is_read(self, observation: Observation) -> bool:
-        return self._reads(observation)
+    def free_networks(self) -> None:
+        self._packs, self._perception = PackSet(()), Perception()
+
+    def take_events(self) -> list[Event]:
+        """The events that are queued, and after them the statuses that other parts have left."""
+        self._emit_statuses()
+        events, self._events = self._events, []
+        return events
+
+    def stamped(self, result: Result) -> Event:
+        """`result` with the run's id and the next sequence number."""
+        return {"type": result["type"], "run_id": self._run_id, "seq": next(self._seq), **result}
+
+    def _forget_hands(self) -> None:
+        # Depth can't tell a still image without hands until the stream ends, so it has nothing to say at first.
+        self._changes = [HandChanges(tells_empty_start=needs.colour) for needs in self._packs.needs]
+
+    def _recognise(self, observation: Observation) -> None:
+        frame, every_frame = observation.frame, self._options.frames and FRAME_EVENTS not in self._shed
+        if every_frame and frame.joints is not None and frame.joints.shape[1] == 3:
+            self._emit([_body(frame.joints, frame.joint_names)])
+        for (name, recogniser), changes in zip(self._packs.recognisers, self._changes, strict=True):
+            # To a pack that reads movement, a frozen source would pass for a signer who holds still.
+            if self._freshness.is_stuck and not recogniser.needs.colour:
+                continue
+            began = time.perf_counter()
+            for result in ({**one, "pack": name} for one in recogniser.update(observation)):
+                is_repeat = result["type"] == "hands" and not (changes.is_news(result) or every_frame)
+                if is_repeat or result["type"] == SHOWN:
+                    self.results.append(result)
+                else:
+                    self._emit([result])
+            self._hooks.on_stage(f"pack {name}", time.perf_counter() - began)
+
+    def _flush_packs(self, cause: str, broken: bool) -> None:
+        self.results = []
+        self.halt(cause)
+        for name, recogniser in self._packs.recognisers:
+            self._emit([{**result, "pack": name} for result in recogniser.flush(broken)])
+
+    def _emit(self, results: Sequence[Result]) -> None:
+        origin = {"source": self._name, "frame": max(self.next_index - 1, 0), "t": round(self._t, 4)}
+        self.results += results
+        self._events += [self.stamped({**origin, **result}) for result in results]
+
+    def _emit_statuses(self) -> None:
+        while self._hooks.statuses:
+            status = self._hooks.statuses.popleft()
+            self._emit([{"type": "status", "state": status.state, "detail": status.detail}])
+
+
+def _body(joints: np.ndarray, names: Sequence[str]) -> Result:
+    named = zip(names, joints.astype(np.float64).round(4), strict=True)
+    return {"type": "body", "joints": {name: None if np.isnan(point[0]) else point.tolist() for name, point in named}}

@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.core.events import Event
 from signloop.edge.core.options import File
 from signloop.edge.formats.pack import Pack
 from signloop.edge.runtime.pack_set import PackSet
@@ -53,24 +52,24 @@ class PackSwitch:
         if offer is not None:
             offer[1].set_exception(_no_run())
 
-    def exchange(self, stream: Stream, change: Callable[[PackSet], tuple[PackSet, list[Event]]]) -> list[Event]:
-        """For the loop, at each turn. `change` takes the new packs, and gives the old ones with their last events."""
+    def exchange(self, stream: Stream, change: Callable[[PackSet], PackSet]) -> bool:
+        """For the loop, at each turn. `change` takes the new packs, and gives the old. Returns whether it did so."""
         with self._handing_over:
             offer, self._offer = self._offer, None
             self._run = self._run and (self._run[0], stream)
         if offer is None:
-            return []
+            return False
         loaded, retired = offer
         try:
-            old, events = change(loaded)
+            old = change(loaded)
         except BaseException as error:
             retired.set_exception(error)
             if isinstance(error, InputError):
-                return []
+                return False
             raise
         self._running = loaded
         retired.set_result(old)
-        return events
+        return True
 
     def _hand_over(self, packs: Sequence[Pack | File]) -> None:
         if (run := self._run) is None:

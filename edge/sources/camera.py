@@ -1,19 +1,17 @@
 """A camera as a stream that outlasts the camera's being unplugged."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol
 
-import numpy as np
-
-from signloop.calibration.lens import Rig
 from signloop.edge.core.backoff import Backoff
-from signloop.edge.core.clip import Clip, Modalities
+from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.events import CAMERA_BACK, CAMERA_LOST, Status
-from signloop.edge.core.frames import Frame, frame_of
+from signloop.edge.core.frames import Frame
 from signloop.edge.sources.freshness import Freshness
 from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream, releasing
 
@@ -25,25 +23,16 @@ FROZEN_S = 3.0
 _STEADY_S = 5.0
 
 
-@dataclass(frozen=True)
-class Shot:
-    """One frame, on the camera's own clock."""
-
-    clip: Clip
-    colour: np.ndarray | None
-
-
 class Camera(Protocol):
     """An open device. Opening it and reading it raise InputError."""
 
     contents: Modalities
     period_s: float
-    rig: Rig | None
     # Whether frames are always `period_s` apart, so that a longer step shows how many were dropped.
     keeps_pace: bool
 
-    def read(self) -> Shot | None:
-        """The newest frame, or None after a short wait."""
+    def read(self) -> Frame | None:
+        """The newest frame, timed by the camera's own clock, or None after a short wait."""
 
     def silence(self, seconds: float) -> InputError:
         """Why there may have been no frame for so long."""
@@ -78,7 +67,7 @@ def camera_stream(
 class _Link:
     def __init__(self, name: str, connect: Callable[[], Camera], stop: threading.Event) -> None:
         self._name, self._connect, self._stop = name, connect, stop
-        self._index, self._t, self._shot_at = -1, 0.0, 0.0
+        self._index, self._t, self._read_at = -1, 0.0, 0.0
         self._camera: Camera | None = None
         self._freshness, self._changed_at = Freshness(USUAL_PERIOD_S, is_live=True), 0.0
 
@@ -107,7 +96,7 @@ class _Link:
         """Some failures show only as a camera that starts and stays silent, so one frame is awaited."""
         camera = self._camera = self._connect()
         try:
-            self._shot(camera, FIRST_FRAME_S)
+            self._next_frame(camera, FIRST_FRAME_S)
         except BaseException:
             self.close()
             raise
@@ -118,35 +107,35 @@ class _Link:
             self._camera.close()
             self._camera = None
 
-    def _shot(self, camera: Camera, within_s: float, last_stamp: float = -np.inf) -> Shot | None:
+    def _next_frame(self, camera: Camera, within_s: float, last_stamp: float = -math.inf) -> Frame | None:
         deadline = time.monotonic() + within_s
         while not self._stop.is_set():
-            shot = camera.read()
-            if shot is not None and not self._is_frozen(shot) and shot.clip.t[0] != last_stamp:
-                return shot
-            if shot is not None and time.monotonic() > deadline:
+            frame = camera.read()
+            if frame is not None and not self._is_frozen(frame) and frame.t != last_stamp:
+                return frame
+            if frame is not None and time.monotonic() > deadline:
                 cause = "the camera repeats one picture or timestamp"
                 raise InputError(self._name, cause, "Unplug it, and plug it in again.")
             if time.monotonic() > deadline:
                 raise camera.silence(within_s)
         return None
 
-    def _is_frozen(self, shot: Shot) -> bool:
+    def _is_frozen(self, frame: Frame) -> bool:
         """Whether it has repeated an image for so long that it must be opened again."""
-        _, is_repeat = self._freshness.compare(shot.colour, frame_of(shot.clip).depth_mm)
+        _, is_repeat = self._freshness.compare(frame)
         if not is_repeat:
             self._changed_at = time.monotonic()
         return is_repeat and time.monotonic() - self._changed_at >= FROZEN_S
 
     def _connected_frames(self, camera: Camera) -> Iterator[Frame]:
-        last_stamp = -np.inf
-        while (shot := self._shot(camera, STALL_S, last_stamp)) is not None:
-            stamp, now = float(shot.clip.t[0]), time.monotonic()
-            step_s, passed, waited_s = stamp - last_stamp, 1, now - self._shot_at
+        last_stamp = -math.inf
+        while (frame := self._next_frame(camera, STALL_S, last_stamp)) is not None:
+            stamp, now = frame.t, time.monotonic()
+            step_s, passed, waited_s = stamp - last_stamp, 1, now - self._read_at
             if not 0 < step_s < waited_s + STALL_S:
                 # The camera's clock began anew or jumped, so ours bridges the gap.
                 step_s = waited_s if self._index >= 0 else 0.0
             elif camera.keeps_pace:
                 passed = max(round(step_s / camera.period_s), 1)
-            self._index, self._t, self._shot_at, last_stamp = self._index + passed, self._t + step_s, now, stamp
-            yield frame_of(replace(shot.clip, t=np.array([self._t])), self._index, shot.colour, camera.rig)
+            self._index, self._t, self._read_at, last_stamp = self._index + passed, self._t + step_s, now, stamp
+            yield replace(frame, t=self._t, index=self._index)

@@ -33,18 +33,18 @@ class Freshness:
         """Call it once for each frame, in order."""
         is_later, self._last_t = frame.t > self._last_t, frame.t
         self.t = frame.t if is_later else self.t + self._period_s
-        has_changed, is_frozen = self.compare(frame.colour, frame.depth_mm) if self._is_live else (True, False)
+        has_changed, is_frozen = self.compare(frame) if self._is_live else (True, False)
         if is_new := is_later and has_changed and not is_frozen:
             self._new_at = frame.t
         self.is_stuck = not is_later or frame.t - self._new_at > _STUCK_S
         return is_new
 
-    def compare(self, colour: np.ndarray | None, depth_mm: np.ndarray | None) -> tuple[bool, bool]:
+    def compare(self, frame: Frame) -> tuple[bool, bool]:
         """Whether any image differs from the last, and whether one that is not blank repeats it.
 
         A frame with no image counts as changed.
         """
-        images = {"colour": colour, "depth": depth_mm}
+        images = {"colour": frame.colour, "depth": frame.depth_mm}
         samples = {name: image[::_STRIDE, ::_STRIDE].copy() for name, image in images.items() if image is not None}
         before, self._samples = self._samples, samples
         repeats = [one for name, one in samples.items() if name in before and np.array_equal(one, before[name])]

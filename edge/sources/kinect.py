@@ -11,9 +11,10 @@ import numpy as np
 
 from signloop.calibration.kinect import DEPTH_MODES, sdk_lens
 from signloop.calibration.lens import Lens, Rig
-from signloop.edge.core.clip import JOINT_NAMES, Clip, Modalities
+from signloop.edge.core.clip import JOINT_NAMES, Modalities
 from signloop.edge.core.errors import InputError
-from signloop.edge.sources.camera import Shot, camera_stream
+from signloop.edge.core.frames import Frame
+from signloop.edge.sources.camera import camera_stream
 from signloop.edge.sources.k4a import failure, forget_log, load_k4a
 from signloop.edge.sources.kinect_joints import SdkTracker, load_k4abt
 from signloop.edge.sources.settings import SourceRequest, SourceSettings, refuse_lens
@@ -62,7 +63,7 @@ class Kinect:
         self._tracker: SdkTracker | None = None
         self.contents = Modalities(depth=True, colour=settings.colour)
         self.period_s = 1 / DEPTH_MODES[settings.depth_mode].fps
-        self.rig: Rig | None = None
+        self._rig: Rig | None = None
         with ExitStack() as held:
             self._start(k4abt, settings, held)
             self._held = held.pop_all()
@@ -89,7 +90,7 @@ class Kinect:
         if settings.colour:
             to_colour = calibration.extrinsics[k4a.K4A_CALIBRATION_TYPE_DEPTH][k4a.K4A_CALIBRATION_TYPE_COLOR]
             pose = np.column_stack([np.reshape(to_colour.rotation[:], (3, 3)), np.divide(to_colour.translation, 1e3)])
-            self.rig = Rig(self._lens, self._lens_of(calibration.color_camera_calibration), pose)
+            self._rig = Rig(self._lens, self._lens_of(calibration.color_camera_calibration), pose)
         if k4abt is not None and (tracker := SdkTracker.start(k4abt, calibration)) is not None:
             held.callback(tracker.close)
             self._tracker, self.contents = tracker, replace(self.contents, joint_names=JOINT_NAMES, joint_dims=3)
@@ -105,7 +106,7 @@ class Kinect:
         except ValueError as error:
             raise InputError("kinect", f"in its calibration, {error}", "Update its firmware.") from error
 
-    def read(self) -> Shot | None:
+    def read(self) -> Frame | None:
         capture = self._take(_WAIT_MS)
         if capture is None:
             return None
@@ -115,12 +116,12 @@ class Kinect:
                     break
                 older, capture = capture, newer
                 self._k4a.k4a_capture_release(older)
-            shot = self._shot(capture)
+            frame = self._frame(capture)
         finally:
             self._k4a.k4a_capture_release(capture)
-        if shot is not None:
+        if frame is not None:
             forget_log()
-        return shot
+        return frame
 
     def silence(self, seconds: float) -> InputError:
         return failure(f"it gave no frame for {seconds:g} s", _CABLES)
@@ -136,7 +137,7 @@ class Kinect:
             raise failure("it stopped giving frames", _CABLES)
         return capture if result == self._k4a.K4A_WAIT_RESULT_SUCCEEDED else None
 
-    def _shot(self, capture: Any) -> Shot | None:
+    def _frame(self, capture: Any) -> Frame | None:
         """None for a capture that is not whole, as when the USB port is overloaded. No array refers to its memory."""
         k4a, lens, colour = self._k4a, self._lens, None
         with self._image(k4a.k4a_capture_get_depth_image(capture)) as (image, content):
@@ -144,17 +145,16 @@ class Kinect:
             if stride < 2 * lens.width or len(content) != stride * lens.height:
                 return None
             raw = content.reshape(lens.height, stride)[:, : 2 * lens.width].view(np.uint16)
-            t = np.array([k4a.k4a_image_get_device_timestamp_usec(image) / 1e6])
-            clip = Clip(t, depth=lens.undistort_depth(np.ascontiguousarray(raw))[None], intrinsics=lens.intrinsics)
+            t = k4a.k4a_image_get_device_timestamp_usec(image) / 1e6
+            depth_mm = lens.undistort_depth(np.ascontiguousarray(raw))
         if self.contents.colour:
             import cv2
 
             with self._image(k4a.k4a_capture_get_color_image(capture)) as (_, content):
                 if not len(content) or (colour := cv2.imdecode(content, cv2.IMREAD_COLOR)) is None:
                     return None
-        if self._tracker is not None:
-            clip = replace(clip, joints=self._tracker.joints(capture)[None], joint_names=JOINT_NAMES)
-        return Shot(clip, colour)
+        joints = None if self._tracker is None else self._tracker.joints(capture)
+        return Frame(t, colour, depth_mm, self._rig, lens.intrinsics, joints, self.contents.joint_names)
 
     @contextmanager
     def _image(self, image: Any) -> Iterator[tuple[Any, np.ndarray]]:

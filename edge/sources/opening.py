@@ -7,10 +7,8 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from signloop.calibration.lens import Lens
-from signloop.edge.core.clip import Clip
+from signloop.edge.core.clip import Clip, joined
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
 from signloop.edge.formats.camera import load_camera
@@ -70,13 +68,12 @@ def read_clip(path: str | os.PathLike[str]) -> Clip:
     clips = []
     with closing(_file_stream(str(path), path)) as stream:
         for frame in stream.frames:
-            if not isinstance(frame, Frame) or frame.clip.depth is None:
+            if not isinstance(frame, Frame) or frame.depth_mm is None:
                 raise InputError(path, "it has only colour", "Give an .npz clip, or a Kinect recording with depth.")
             clips.append(frame.clip)
-            if len(clips) * frame.clip.depth.nbytes > MAX_UNPACKED_BYTES:
+            if len(clips) * frame.depth_mm.nbytes > MAX_UNPACKED_BYTES:
                 raise InputError(path, "it holds over 2 GiB of depth", "Record shorter takes.")
-    t, depth = (np.concatenate([getattr(clip, array) for clip in clips]) for array in ("t", "depth"))
-    return checked_clip(replace(clips[0], t=t, depth=depth), str(path))
+    return checked_clip(joined(clips), str(path))
 
 
 def _memory_stream(source: Clip | Iterable[Clip] | Stream, name: str | None) -> Stream:

@@ -7,10 +7,11 @@ import time
 
 import numpy as np
 
-from signloop.calibration.lens import Lens, Rig
-from signloop.edge.core.clip import Clip, Modalities
+from signloop.calibration.lens import Lens
+from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
-from signloop.edge.sources.camera import Shot, camera_stream
+from signloop.edge.core.frames import Frame
+from signloop.edge.sources.camera import camera_stream
 from signloop.edge.sources.opencv import require_opencv
 from signloop.edge.sources.settings import SourceRequest
 from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream
@@ -39,7 +40,6 @@ class Webcam:
     """`device` is an index or a device file. With a `lens`, it is asked for the size that was calibrated."""
 
     contents = Modalities(colour=True)
-    rig: Rig | None = None
     # In dim light a webcam slows down without saying so.
     keeps_pace = False
 
@@ -61,7 +61,7 @@ class Webcam:
         fps = self._capture.get(cv2.CAP_PROP_FPS)
         self.period_s = 1 / fps if 1 <= fps <= 240 else USUAL_PERIOD_S
 
-    def read(self) -> Shot | None:
+    def read(self) -> Frame | None:
         import cv2
 
         try:
@@ -71,7 +71,7 @@ class Webcam:
         if not is_read or not _is_image(colour):
             time.sleep(_RETRY_S)
             return None
-        return Shot(Clip(np.array([time.monotonic()])), colour)
+        return Frame(time.monotonic(), colour)
 
     def silence(self, seconds: float) -> InputError:
         return InputError(self._name, f"it gave no frame for {seconds:g} s", _REMEDY)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from signloop.edge.core.clip import Clip
+from signloop.edge.core.frames import Frame, any_seen
 from signloop.edge.kiosk.visitor.presence import Tick
 
 # Nearer, raised hands leave the image. Further, a Kinect's depth shows no fingers.
@@ -31,34 +31,34 @@ class Guide:
 
 
 def advice_for(tick: Tick) -> str:
-    clip = tick.frame.clip
+    frame = tick.frame
     # Joints from colour are guessed even outside the image, so the hands say more.
-    if clip.joints is None or (clip.joints.shape[2] == 2 and tick.frame.colour is not None):
+    if frame.joints is None or (frame.joints.shape[1] == 2 and frame.colour is not None):
         return _for_hands(tick)
-    return _for_body(clip, clip.joints[0])
+    return _for_body(frame, frame.joints)
 
 
-def _for_body(clip: Clip, joints: np.ndarray) -> str:
-    seen = {name: point for name, point in zip(clip.joint_names, joints, strict=True) if not np.isnan(point[0])}
+def _for_body(frame: Frame, joints: np.ndarray) -> str:
+    seen = {name: point for name, point in zip(frame.joint_names, joints, strict=True) if not np.isnan(point[0])}
     if not seen:
         return "welcome"
     chest = next((seen[name] for name in _TORSO if name in seen), None)
-    if chest is not None and len(chest) == 3 and (advice := _for_place(clip, chest[0], chest[2])):
+    if chest is not None and len(chest) == 3 and (advice := _for_place(frame, chest[0], chest[2])):
         return advice
-    ends = {side: {f"palm_{side}", f"wrist_{side}"} & set(clip.joint_names) for side in ("left", "right")}
+    ends = {side: {f"palm_{side}", f"wrist_{side}"} & set(frame.joint_names) for side in ("left", "right")}
     lost = [side for side, names in ends.items() if names and not names & seen.keys()]
     if len(lost) == 2 or any(_is_raised(seen, side) for side in lost):
         return "hands_out_of_view"
     return "ready"
 
 
-def _for_place(clip: Clip, x_m: float, z_m: float) -> str | None:
+def _for_place(frame: Frame, x_m: float, z_m: float) -> str | None:
     if not _NEAREST_M <= z_m <= _FURTHEST_M:
         return "step_back" if z_m < _NEAREST_M else "step_closer"
     low, high = _USUAL_VIEW
-    if clip.depth is not None and clip.intrinsics is not None:
-        fx, _, cx, _ = clip.intrinsics
-        low, high = -cx / fx, (clip.depth.shape[2] - 1 - cx) / fx
+    if frame.depth_mm is not None and frame.intrinsics is not None:
+        fx, _, cx, _ = frame.intrinsics
+        low, high = -cx / fx, (frame.depth_mm.shape[1] - 1 - cx) / fx
     # A signer's own right is at smaller x.
     cut_right, cut_left = (x_m - _ELBOW_ROOM_M) / z_m < low, (x_m + _ELBOW_ROOM_M) / z_m > high
     if cut_right and cut_left:
@@ -73,10 +73,10 @@ def _is_raised(seen: dict[str, np.ndarray], side: str) -> bool:
 
 
 def _for_hands(tick: Tick) -> str:
-    clip, colour = tick.frame.clip, tick.frame.colour
+    colour = tick.frame.colour
     boxes = [np.reshape(hand["box"], (2, 2)) for result in tick.hands.values() for hand in result["hands"]]
     if colour is None or not boxes:
-        return "ready" if clip.hands is not None and not np.isnan(clip.hands).all() else "show_hands"
+        return "ready" if any_seen(tick.frame.hands) else "show_hands"
     height, width = colour.shape[:2]
     size = max(np.ptp(box, axis=0).max() for box in boxes) / height
     if not _SMALLEST_HAND <= size <= _LARGEST_HAND:

@@ -10,7 +10,7 @@ import numpy as np
 from signloop.edge.core.clip import Clip
 from signloop.edge.core.frames import frame_of
 from signloop.edge.kiosk.visitor.presence import Tick
-from signloop.edge.sinks.overlay.painter import CAPTION_TOP, WIDTH, Painter
+from signloop.edge.sinks.overlay.painter import CAPTION_TOP, WIDTH, Painter, warm_painter
 from signloop.edge.sources import clip_stream
 
 FPS, SHED_FPS = 15, 3
@@ -28,9 +28,7 @@ class LiveImage:
         self._drawing = threading.Lock()
         self._painter: Painter | None = None
         self._last: tuple[Tick, bytes] | None = None
-        # Loading the fonts and kernels later would hold Python's lock, and so delay a tick.
-        points = np.ones((1, 2, 21, 3), np.float32)
-        film_strip(Clip(np.zeros(1), hands=points, depth=np.ones((1, 16, 16), np.uint16), intrinsics=np.ones(4)))
+        warm_painter()
 
     def wait_s(self, fps: float) -> float:
         """Until the next one is due. That is counted from a tick's end, so drawing falls between two ticks."""
@@ -69,7 +67,7 @@ def film_strip(clip: Clip) -> bytes:
     painter, images = Painter(clip_stream("take", [clip])), []
     for index in np.unique(np.linspace(0, len(clip.t) - 1, FILM_FRAMES).round().astype(int)).tolist():
         one = clip.select(slice(index, index + 1))
-        image = painter.paint(frame_of(replace(one, t=np.zeros(1)), index))[_IMAGE_ROWS]
+        image = painter.paint(replace(frame_of(one, index), t=0.0))[_IMAGE_ROWS]
         images.append(cv2.resize(image, FILM_SIZE, interpolation=cv2.INTER_AREA))
     return _jpeg(np.concatenate(images))
 

@@ -5,10 +5,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from signloop.edge.core.events import Event
-from signloop.edge.core.frames import Frame
+from signloop.edge.core.frames import Frame, any_seen
 from signloop.edge.sources import Stream
 from signloop.kernels.body_frame import FORGET_S
 
@@ -53,12 +51,10 @@ class Presence:
         self.tick = Tick(stream, frame, hands, time.monotonic())
         if last is None or last.stream is not stream:
             self.began_t, self._seen_t, self._unseen_s = -math.inf, frame.t, 0.0
-        clip = frame.clip
-        has_body = clip.joints is not None and not np.isnan(clip.joints).all()
-        has_hands = clip.hands is not None and not np.isnan(clip.hands).all()
-        if clip.joints is not None:
+        has_body, has_hands = any_seen(frame.joints), any_seen(frame.hands)
+        if frame.joints is not None:
             # A webcam may show only a visitor's hands.
-            self._follow(frame.t, has_body or (has_hands and clip.joints.shape[2] == 2))
+            self._follow(frame.t, has_body or (has_hands and frame.joints.shape[1] == 2))
         if has_body or has_hands or any(result["hands"] for result in hands.values()):
             self.seen_at = self.tick.at
 

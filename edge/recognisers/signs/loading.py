@@ -73,7 +73,7 @@ def load(pack: Pack, setup: Setup) -> SignRecogniser:
     )
     signs = load_recogniser(pack, setup.backend, settings)
     if draw is not None:
-        signs.on_boundaries = lambda times: draw({"type": "cuts", "cuts": times.tolist()})
+        signs.on_boundaries = lambda times: draw({"type": "boundaries", "boundaries": times.tolist()})
     if options.signer is not None:
         calibration = load_signer(options.signer)
         if calibration.dims != signs.model.layout.dims:

@@ -73,13 +73,16 @@ def is_drawable(pixels: np.ndarray) -> bool:
     return bool((np.abs(pixels) < _FURTHEST_PX).all())
 
 
-def _pixels(person: Person, frame: Frame) -> np.ndarray:
-    joints = (person.joints if person.landmarks is None else person.landmarks).astype(np.float64)
-    if joints.shape[1] == 2:
-        return joints
-    ahead = np.where(joints[:, 2:] > 0, joints, np.nan)
-    if frame.colour is not None and frame.rig is not None:
+def projected(points_m: np.ndarray, frame: Frame, on_colour: bool) -> np.ndarray:
+    """Points (N, 3) as pixels of the frame's colour or of its depth. NaN where that is not known."""
+    ahead = np.where(points_m[:, 2:] > 0, points_m, np.nan).astype(np.float64)
+    if on_colour and frame.rig is not None:
         return frame.rig.to_colour(ahead)
-    if frame.colour is None and frame.intrinsics is not None:
+    if not on_colour and frame.intrinsics is not None:
         return ahead[:, :2] / ahead[:, 2:] * frame.intrinsics[:2] + frame.intrinsics[2:]
-    return np.full((len(joints), 2), np.nan)
+    return np.full((len(ahead), 2), np.nan)
+
+
+def _pixels(person: Person, frame: Frame) -> np.ndarray:
+    joints = person.joints if person.landmarks is None else person.landmarks
+    return joints if joints.shape[1] == 2 else projected(joints, frame, on_colour=frame.colour is not None)

@@ -1,11 +1,11 @@
-"""One frame as an image: the signer with joints and hands, a caption, and a strip of palm speeds with the cuts."""
+"""One frame as an image: the signer with joints and hands, a caption, and a strip of palm speeds and boundaries."""
 
 from itertools import chain
 
 import cv2
 import numpy as np
 
-from signloop.edge.core.clip import JOINT_NAMES, Clip
+from signloop.edge.core.clip import JOINT_NAMES
 from signloop.edge.core.events import Event
 from signloop.edge.core.frames import Frame
 from signloop.edge.sinks.overlay.drawing import (
@@ -23,11 +23,11 @@ from signloop.edge.sinks.overlay.drawing import (
 from signloop.edge.sinks.overlay.lettering import write
 from signloop.edge.sinks.overlay.timeline import SHOWN_S, Timeline
 from signloop.edge.sinks.overlay.view import View
-from signloop.edge.sources import Stream
+from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream
 
 WIDTH, HEIGHT = 768, 720
 CAPTION_TOP, STRIP_TOP = 576, 628
-CUT, WORD = (110, 110, 110), (50, 100, 40)
+BOUNDARY, WORD = (110, 110, 110), (50, 100, 40)
 _CAPTION_COLOURS = {"word": GREY, "rejected": (110, 110, 255)}
 _WORD_ROW_PX, _LETTER_PX = 20, 7
 # In body lengths a second.
@@ -45,15 +45,15 @@ class Painter:
         self._timeline.note(t, results)
 
     def paint(self, frame: Frame) -> np.ndarray:
-        self._timeline.follow(frame.clip)
+        self._timeline.follow(frame)
         canvas = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
         area = canvas[:CAPTION_TOP]
         self._view.draw(frame, area)
-        self._body(area, frame.clip)
+        self._body(area, frame)
         hands = list(chain(*self._timeline.hands.values()))
         for hand in hands:
             self._mask(area, hand)
-        self._fingers(area, frame.clip, hands)
+        self._fingers(area, frame, hands)
         for hand in hands:
             self._box(area, hand)
         area[:24] //= 3
@@ -64,12 +64,12 @@ class Painter:
         self._strip(canvas[STRIP_TOP:], frame.t)
         return canvas
 
-    def _body(self, area: np.ndarray, clip: Clip) -> None:
-        if clip.joints is not None:
+    def _body(self, area: np.ndarray, frame: Frame) -> None:
+        if frame.joints is not None:
             places = dict.fromkeys(JOINT_NAMES, np.full(2, np.nan))
-            places |= zip(clip.joint_names, self._view.points(clip.joints[0]), strict=True)
+            places |= zip(frame.joint_names, self._view.points(frame.joints), strict=True)
             draw_body(area, places)
-        for point in () if clip.face is None else self._view.points(clip.face[0]):
+        for point in () if frame.face is None else self._view.points(frame.face):
             draw_chain(area, [point], WHITE, 1)
 
     def _mask(self, area: np.ndarray, hand: Event) -> None:
@@ -80,9 +80,9 @@ class Painter:
             cv2.addWeighted(area, 0.6, cv2.fillPoly(area.copy(), corners, colour), 0.4, 0, area)
             cv2.polylines(area, corners, True, colour, 2, cv2.LINE_AA)
 
-    def _fingers(self, area: np.ndarray, clip: Clip, hands: list[Event]) -> None:
+    def _fingers(self, area: np.ndarray, frame: Frame, hands: list[Event]) -> None:
         found = [self._view.colour_pixels(np.array(hand["landmarks"])) for hand in hands if "landmarks" in hand]
-        for points in found or ([] if clip.hands is None else map(self._view.points, clip.hands[0])):
+        for points in found or ([] if frame.hands is None else map(self._view.points, frame.hands)):
             draw_fingers(area, points)
 
     def _box(self, area: np.ndarray, hand: Event) -> None:
@@ -100,8 +100,8 @@ class Painter:
             return round((WIDTH - 1) * (1 - min(now - t, 2 * SHOWN_S) / SHOWN_S))
 
         strip[:] = 20
-        for cut in self._timeline.cuts:
-            cv2.line(strip, (x(cut), _WORD_ROW_PX), (x(cut), len(strip)), CUT)
+        for boundary in self._timeline.boundaries:
+            cv2.line(strip, (x(boundary), _WORD_ROW_PX), (x(boundary), len(strip)), BOUNDARY)
         for gloss, start, end in self._timeline.words:
             if x(end) > 0:
                 cv2.rectangle(strip, (x(start), 0), (x(end) - 2, _WORD_ROW_PX - 2), WORD, cv2.FILLED)
@@ -117,3 +117,10 @@ class Painter:
                 cv2.polylines(
                     strip, [np.column_stack([xs, ys]).round().astype(np.int32)], False, colour, 1, cv2.LINE_AA
                 )
+
+
+def warm_painter() -> None:
+    """Load the fonts and kernels now. Later, that would hold Python's lock and so delay a tick."""
+    colour, depth_mm = np.zeros((16, 16, 3), np.uint8), np.ones((16, 16), np.uint16)
+    frame = Frame(0.0, colour, depth_mm, intrinsics=np.ones(4), hands=np.ones((2, 21, 3), np.float32))
+    Painter(Stream("0", frame.contents, USUAL_PERIOD_S, iter(()))).paint(frame)

@@ -4,17 +4,14 @@ import threading
 import time
 from collections import deque
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from signloop.edge.core.clip import Clip
 from signloop.edge.core.dropping_queue import DroppingQueue
 from signloop.edge.core.events import Event
-from signloop.edge.core.frames import Frame, frame_of
+from signloop.edge.core.frames import Frame
 from signloop.edge.core.outbox import MAX_WAITING_EVENTS
-from signloop.edge.sinks.overlay.painter import HEIGHT, WIDTH, Painter
+from signloop.edge.sinks.overlay.painter import HEIGHT, WIDTH, Painter, warm_painter
 from signloop.edge.sinks.overlay.video import video_file
 from signloop.edge.sinks.overlay.window import window
 from signloop.edge.sources import Stream
@@ -22,7 +19,7 @@ from signloop.edge.sources import Stream
 # A final result that comes with the end of a stream would otherwise be seen for one frame.
 CLOSING_S = 1.0
 _WAITING_FRAMES = 4
-_NOTED = ("word", "sentence", "rejected", "hands", "cue", "cuts", "command", "status")
+_NOTED = ("word", "sentence", "rejected", "hands", "cue", "boundaries", "command", "status")
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Overlay:
         self._painter: Painter | None = None
         self._began_s = self._ends_s = self._shown_from = 0.0
         self._error: Exception | None = None
-        _rehearse(first)
+        warm_painter()
         with ExitStack() as sinks:
             self._show = sinks.enter_context(window(WIDTH, HEIGHT, stop)) if show else None
             self._write = sinks.enter_context(video_file(video, WIDTH, HEIGHT, first.period_s)) if video else None
@@ -118,10 +115,3 @@ class Overlay:
         if not self._realtime:
             self._shown_from = max(self._shown_from, time.monotonic() - t)
             self._stop.wait(self._shown_from + t - time.monotonic())
-
-
-def _rehearse(stream: Stream) -> None:
-    """Load the fonts and kernels now. Later, that would hold Python's lock and so delay a tick."""
-    t, points = np.zeros(1), np.ones((1, 2, 21, 3), np.float32)
-    clip = Clip(t, hands=points, depth=np.ones((1, 16, 16), np.uint16), intrinsics=np.ones(4))
-    Painter(replace(stream, name="0")).paint(frame_of(clip, 0, np.zeros((16, 16, 3), np.uint8)))

@@ -1,12 +1,12 @@
-"""The last seconds of one stream: how fast the palms moved, where it was cut and what was read."""
+"""The last seconds of one stream: how fast the palms moved, where words may begin or end, and what was read."""
 
 from collections import deque
 from collections.abc import Iterable
 
 import numpy as np
 
-from signloop.edge.core.clip import Clip
 from signloop.edge.core.events import REASONS, Event
+from signloop.edge.core.frames import Frame
 from signloop.edge.core.recogniser import BREAK_S
 from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, PoseLayout, TrackCleaner
 
@@ -19,7 +19,7 @@ class Timeline:
     def __init__(self) -> None:
         # Each is a time, and the left and right palm's body lengths a second.
         self.speeds: deque[tuple[float, float, float]] = deque(maxlen=round(SHOWN_S * STEP_HZ))
-        self.cuts: deque[float] = deque(maxlen=_MOST_MARKS)
+        self.boundaries: deque[float] = deque(maxlen=_MOST_MARKS)
         self.words: deque[tuple[str, float, float]] = deque(maxlen=_MOST_MARKS)
         # The newest that each pack gave.
         self.hands: dict[str, list[Event]] = {}
@@ -30,18 +30,18 @@ class Timeline:
         self._prompt = ""
         self._last_t = -np.inf
 
-    def follow(self, frame: Clip) -> None:
-        t = float(frame.t[0])
+    def follow(self, frame: Frame) -> None:
+        t = frame.t
         if t > self._caption_until:
             self.caption, self._provisional = ("", ""), []
         if (frame.joints is None and frame.hands is None) or t <= self._last_t:
             return
         if t - self._last_t > BREAK_S:
-            self._layout = PoseLayout(frame.contents)
+            self._layout = PoseLayout(frame.clip.contents)
             self._cleaner = TrackCleaner(self._layout)
             self._palms: np.ndarray | None = None
         self._last_t = t
-        steps = self._layout.palms(self._cleaner.push(frame))
+        steps = self._layout.palms(self._cleaner.push(frame.clip))
         for ago, palms in zip(range(len(steps) - 1, -1, -1), steps, strict=True):
             if self._palms is not None:
                 left, right = np.linalg.norm(palms - self._palms, axis=-1) * STEP_HZ
@@ -51,8 +51,8 @@ class Timeline:
     def note(self, t: float, results: Iterable[Event]) -> None:
         for result in results:
             kind = result["type"]
-            if kind == "cuts":
-                self.cuts.extend(result["cuts"])
+            if kind == "boundaries":
+                self.boundaries.extend(result["boundaries"])
             elif kind == "hands":
                 self.hands[result["pack"]] = result["hands"]
             elif kind == "cue":

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from signloop.edge.core.frames import Frame
+from signloop.edge.sinks.overlay.drawing import projected
 
 _DEPTH_RANGE_MM = (400, 4500)
 # A blank canvas leaves room for the arms of someone who is first seen at rest.
@@ -32,15 +33,14 @@ class View:
 
     def draw(self, frame: Frame, area: np.ndarray) -> None:
         """Fill `area`. `points` and `pixels` then refer to this frame."""
-        self._clip = clip = frame.clip
-        self._has_colour, self._rig = frame.colour is not None, frame.rig
+        self._frame, self._has_colour = frame, frame.colour is not None
         # Without the rig, what was found in the depth has no known place in the colour.
-        self._on_colour = frame.colour is not None and (clip.depth is None or self._rig is not None)
-        image = frame.colour if self._on_colour else None if clip.depth is None else clip.depth[0]
+        self._on_colour = frame.colour is not None and (frame.depth_mm is None or frame.rig is not None)
+        image = frame.colour if self._on_colour else frame.depth_mm
         self._image_height = 0 if image is None else len(image)
         if image is None:
             area[:] = _BLANK
-            self._follow([points[..., :2].reshape(-1, 2) for points in (clip.joints, clip.hands) if points is not None])
+            self._follow([one[..., :2].reshape(-1, 2) for one in (frame.joints, frame.hands) if one is not None])
             return
         self._scale = float((self._size / image.shape[1::-1]).min())
         width, height = np.maximum(np.multiply(image.shape[1::-1], self._scale).round().astype(int), 1).tolist()
@@ -56,22 +56,17 @@ class View:
             return self.colour_pixels(points * self._image_height)
         if points.shape[1] == 2:
             return self.pixels(points * self._image_height)
-        if self._clip.intrinsics is None:
-            return np.full((len(points), 2), np.nan)
-        ahead = np.where(points[:, 2:] > 0, points, np.nan).astype(np.float64)
-        if self._on_colour and self._rig is not None:
-            return self._placed(self._rig.to_colour(ahead))
-        return self._placed(ahead[:, :2] / ahead[:, 2:] * self._clip.intrinsics[:2] + self._clip.intrinsics[2:])
+        return self._placed(projected(points, self._frame, self._on_colour))
 
     def pixels(self, pixels: np.ndarray) -> np.ndarray:
         """Pixels (N, 2) of one thing, such as a hand's corners, in the depth if there is any, else in the colour."""
-        depth, intrinsics = self._clip.depth, self._clip.intrinsics
+        depth, intrinsics = self._frame.depth_mm, self._frame.intrinsics
         if not self._on_colour or depth is None or intrinsics is None:
             return self._placed(pixels)
         if np.isnan(pixels).all():
             return pixels
         (left, top), (right, bottom) = np.clip([np.nanmin(pixels, 0), np.nanmax(pixels, 0)], 0, 2**15).astype(int)
-        within = depth[0, top : bottom + 1, left : right + 1]
+        within = depth[top : bottom + 1, left : right + 1]
         # The thing is the nearest in its box, and the rest is background.
         z = np.quantile(within[within > 0], 0.1) / 1e3 if within.any() else np.nan
         return self.points(np.column_stack([(pixels - intrinsics[2:]) / intrinsics[:2], np.ones(len(pixels))]) * z)

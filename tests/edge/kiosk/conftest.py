@@ -42,7 +42,7 @@ class Lobby:
         self.state, self.url, self.port = self.kiosk.state, self.kiosk.url, int(self.kiosk.url.rpartition(":")[2])
         self._reader = threading.Thread(target=self.events.extend, args=(self.kiosk.start(self._frames()),))
         self._reader.start()
-        self.until(lambda: self.state.health.frames)
+        self.until(lambda: self.state.health.stats.frames)
 
     def close(self):
         self.stop.set()

@@ -11,7 +11,7 @@ from signloop.edge import Clip, InputError, run
 from signloop.edge.core.outbox import MAX_WAITING_EVENTS, detached
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.runtime.pacing import newest
-from signloop.edge.runtime.shedding import Latencies
+from signloop.edge.runtime.stats import Latencies
 
 SHEDDING_ORDER = ("frame-events", "provisional-words", "second-choices")
 

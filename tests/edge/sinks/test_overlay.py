@@ -47,7 +47,7 @@ def test_a_video_has_each_frame_at_its_time_with_joints_cuts_and_caption(tmp_pat
     left, right = (where(first[:CAPTION_TOP], colour)[:, 0].mean() for colour in (painter.LEFT, painter.RIGHT))
     assert right < painter.WIDTH / 2 < left
     assert (has_caption(first, "swipe_left"), has_caption(last, "swipe_left")) == (False, True)
-    for colour in (painter.CUT, painter.WORD):
+    for colour in (painter.BOUNDARY, painter.WORD):
         assert len(where(first[STRIP_TOP:], colour)) < 10 < 100 < len(where(last[STRIP_TOP:], colour))
 
 
