@@ -16,6 +16,15 @@ _CIRCLE = [33, 34]
 
 
 @dataclass(frozen=True, eq=False)
+class Candidate:
+    """What may be a person: the middle of the face, and the region of the body."""
+
+    face: np.ndarray
+    region: Region
+    is_sure: bool
+
+
+@dataclass(frozen=True, eq=False)
 class BodyDetection:
     """`points` are in pixels. One that is hidden or outside the image is a guess, and has a low `visibility`."""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from signloop.edge.core.observation import Person
-from signloop.edge.perception.body_points import NOSE, SHOULDERS, BodyDetection
+from signloop.edge.perception.body_points import NOSE, SHOULDERS, BodyDetection, Candidate
 from signloop.edge.perception.engine import FOUND
 from signloop.edge.perception.engines.pose import PoseDetection
 from signloop.edge.perception.person_track import PersonTrack
@@ -22,13 +22,15 @@ MAX_PEOPLE = 4
 # A blurred hand gets a low presence. Where the body puts one, less than usual will do.
 FOUND_AT_WRIST = 0.3
 # How long after its frame a search lands, and how often one begins: with nobody in view, and with somebody.
-_SEARCH_S, _SEARCH_EMPTY_S, _SEARCH_EVERY_S = 0.03, 0.19, 0.99
+_SEARCH_S, _SEARCH_EMPTY_S, _SEARCH_EVERY_S = 0.03, 0.29, 0.99
 # How often a body is read: the signer's, and another's, which goes before the signer's once it is overdue.
 _SIGNER_EVERY_S, _BYSTANDER_EVERY_S, _OVERDUE_S = 0.09, 0.19, 0.45
 # Below this presence, a second look at a wrist finds nothing either.
 _WORTH_REFINING = 0.02
 # Someone who comes back within this time keeps their id, and their place as the signer.
 _REMEMBERED_S = 1.0
+# The body network can go on seeing someone who has left, so a search must find their face this often.
+_UNFOUND_S = 5.0
 # Two faces within this share of the shoulders' width are one.
 _SAME_FACE = 0.4
 # What a person's standing is multiplied by: for having raised a hand, for being the signer, and for signing now.
@@ -46,7 +48,7 @@ class PeopleTracker:
         self._search.reset()
         self._tracks: list[PersonTrack] = []
         self._untried: list[Region] = []
-        self._ids, self._t = itertools.count(), -math.inf
+        self._ids, self._t, self._close_up_at = itertools.count(), -math.inf, -math.inf
         self._signer: PersonTrack | None = None
 
     @property
@@ -57,13 +59,18 @@ class PeopleTracker:
     def people(self) -> tuple[Person, ...]:
         return tuple(track.person() for track in self._tracks)
 
+    @property
+    def sees_arms(self) -> bool:
+        """Whether the signer's hands can be found from the body. With only a head and shoulders, wrists are guesses."""
+        return self._signer is not None and self._signer.shows_arms
+
     def owner(self, hand_id: int) -> tuple[int, int] | None:
         """Whose hand it is, and on which side: 0 for their left."""
         return next(((one.id, one.hand_ids.index(hand_id)) for one in self._tracks if hand_id in one.hand_ids), None)
 
     def is_signers(self, hand_id: int) -> bool:
-        """With nobody in view, as in a close-up, every hand is."""
-        return self._signer is None or hand_id in self._signer.hand_ids
+        """With no signer in view, as in a close-up, any hand that is nobody else's is."""
+        return self.owner(hand_id) is None if self._signer is None else hand_id in self._signer.hand_ids
 
     def has_lost(self, hand_id: int) -> bool:
         """Whether that hand is missing from its arm, and is better looked for at the wrist than where it was."""
@@ -72,25 +79,28 @@ class PeopleTracker:
     def step(self, image: np.ndarray, t: float, signer_head: np.ndarray | None = None) -> None:
         """Begin a frame. `signer_head` is where another sensor sees the head of the person whom it follows."""
         is_first, self._t = self._t == -math.inf and not self._search.is_busy, t
-        self._tracks = [track for track in self._tracks if t - track.seen_at <= _REMEMBERED_S]
+        self._tracks = [
+            track for track in self._tracks if t - track.seen_at <= _REMEMBERED_S and t - track.found_at <= _UNFOUND_S
+        ]
         for track in self._tracks:
             track.predict(t)
         if is_first:
             # It may be the only image, so it is read whole.
             self._search.began_at = t
-            for _, region in self.engine.detect_people(image):
+            for region in self._unknown(self.engine.detect_people(image)):
                 self._add(image, self.engine.read_body(image, self.engine.read_body(image, region).region))
-        followed = [track for track in self._tracks if track.is_followed]
-        if (found := self._search.landed(t)) is not None:
-            self._untried = [region for face, region in found if _with_face(followed, face) is None]
+        elif (found := self._search.landed(t)) is not None:
+            self._untried = self._unknown(found)
         self._choose_signer(image.shape[1], signer_head)
-        self._search.begin(image, t, _SEARCH_EVERY_S if self._signer in followed else _SEARCH_EMPTY_S)
+        is_settled = self._signer is not None and self._signer.is_followed
+        self._search.begin(image, t, _SEARCH_EVERY_S if is_settled else _SEARCH_EMPTY_S)
 
     def claim(self, hands: Mapping[int, PoseDetection]) -> None:
         """Give each of this frame's hands, by id, to the arm that fits it best, if any does."""
         pairs = [
-            (track.misfit(side, hand_id, hand), hand_id, track, side)
-            for track, side, (hand_id, hand) in itertools.product(self._tracks, (0, 1), hands.items())
+            (misfit, hand_id, track, side)
+            for track, (hand_id, hand) in itertools.product(self._tracks, hands.items())
+            for side, misfit in enumerate(track.misfits(hand_id, hand))
         ]
         owners: dict[tuple[PersonTrack, int], int] = {}
         for misfit, hand_id, track, side in sorted(pairs, key=lambda pair: pair[0]):
@@ -101,10 +111,13 @@ class PeopleTracker:
                 track.hold(side, owned, hands[owned], self._t)
             else:
                 track.release(side, hands)
+        if self._tracks and any(all(track.is_dwarfed_by(hand) for track in self._tracks) for hand in hands.values()):
+            self._close_up_at = self._t
+            self._signer = self._signer if self._is_signing(self._signer) else None
 
-    def wrists(self, image: np.ndarray) -> list[Region]:
+    def wrists(self) -> list[Region]:
         """Everybody's, for an image that is read whole."""
-        return [self._hand_region(image, track, side) for track in self._tracks for side in track.empty_sides(image)]
+        return [track.hand_region(side) for track in self._tracks for side in track.empty_sides(self._t)]
 
     def look(self, image: np.ndarray, only_signer: bool = False) -> Iterator[PoseDetection | None]:
         """This frame's work, the most needed first. Taking an item runs one landmark network, which may find a hand.
@@ -128,6 +141,16 @@ class PeopleTracker:
         for track in () if only_signer else others:
             yield from self._try_wrists(image, track)
 
+    def _unknown(self, found: list[Candidate]) -> list[Region]:
+        """Note whom a search has found again, and give the regions of those who are new or were lost."""
+        regions = []
+        for one in found:
+            if (track := _with_face(self._tracks, one.face)) is not None:
+                track.found_at = self._t
+            if one.is_sure if track is None else not track.is_followed:
+                regions.append(one.region)
+        return regions
+
     def _read(self, image: np.ndarray, track: PersonTrack) -> None:
         track.read_at, body = self._t, self.engine.read_body(image, track.region)
         # A crop holds the neighbours too, and the network may slip on to one of them.
@@ -135,16 +158,13 @@ class PeopleTracker:
             track.update(image, body, self._t)
 
     def _try_wrists(self, image: np.ndarray, track: PersonTrack) -> Iterator[PoseDetection]:
-        """Each empty wrist is tried once for each reading of the body, the one that has waited longer first."""
-        for side in sorted(track.empty_sides(image), key=lambda one: track.tried_at[one]):
+        """Each empty wrist is tried once for each reading of the body."""
+        for side in track.empty_sides(self._t):
             if track.tried_at[side] < track.seen_at:
                 track.tried_at[side] = self._t
-                yield (hand := self.engine.refine(image, self._hand_region(image, track, side)))
+                yield (hand := self.engine.refine(image, track.hand_region(side)))
                 if _WORTH_REFINING <= hand.presence < FOUND_AT_WRIST:
                     yield self.engine.refine(image, self.engine.around(hand.landmarks))
-
-    def _hand_region(self, image: np.ndarray, track: PersonTrack, side: int) -> Region:
-        return self.engine.hand_region(image, track.palms[side], track.size_px)
 
     def _add(self, image: np.ndarray, body: BodyDetection) -> None:
         if body.presence < FOUND:
@@ -157,12 +177,17 @@ class PeopleTracker:
     def _choose_signer(self, width_px: int, head: np.ndarray | None) -> None:
         def standing(track: PersonTrack) -> float:
             off_centre = min(abs(track.points[SHOULDERS, 0].mean() / width_px - 0.5), 0.5)
-            kept = _IS_SIGNING if self._t - track.raised_at <= _REMEMBERED_S else _IS_SIGNER
+            kept = _IS_SIGNING if self._is_signing(track) else _IS_SIGNER
             signed = _HAS_SIGNED if track.raised_at > -math.inf else 1.0
             return float(track.size_px * (1 - off_centre) * signed * (kept if track is self._signer else 1.0))
 
         named = None if head is None else _with_face(self._tracks, head)
-        self._signer = named or max(self._tracks, key=standing, default=None)
+        # The nearest person may be one of whom only a hand is in view.
+        is_close_up = self._t - self._close_up_at <= _REMEMBERED_S and not self._is_signing(self._signer)
+        self._signer = named or (None if is_close_up else max(self._tracks, key=standing, default=None))
+
+    def _is_signing(self, track: PersonTrack | None) -> bool:
+        return track is not None and self._t - track.raised_at <= _REMEMBERED_S
 
 
 def _with_face(tracks: list[PersonTrack], place: np.ndarray) -> PersonTrack | None:

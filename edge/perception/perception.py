@@ -102,9 +102,9 @@ class Perception:
             bodies.step(frame.colour, frame.t, head_pixel(tracked, frame))
         tracks = self._hands.step(frame.colour, frame.t, palm_regions(frame))
         hands = tuple(fused_hand(track, frame, bodies.owner(track.id) if bodies else None) for track in tracks)
-        if bodies is not None and bodies.signer_id is not None:
+        if bodies is not None and (seen := bodies.people):
             signer_id = bodies.signer_id
-            people = tuple(fused_person(one, frame, tracked if one.id == signer_id else None) for one in bodies.people)
+            people = tuple(fused_person(one, frame, tracked if one.id == signer_id else None) for one in seen)
         if self._landmarks is not None:
             # A third hand that comes into view must not displace one that is signing.
             oldest = sorted(zip(hands, tracks, strict=True), key=lambda pair: (pair[1].in_view_since, pair[1].id))

@@ -18,19 +18,20 @@ from signloop.edge.perception.body_points import (
     BodyDetection,
 )
 from signloop.edge.perception.engines.pose import PoseDetection
-from signloop.edge.perception.regions import WRIST, size_of
+from signloop.edge.perception.regions import WRIST, Region, angle_of
 from signloop.kernels.filters import one_euro
 
 # The One Euro filter: its cutoff at rest, and what one shoulder width a second adds to that.
 _CUTOFF_HZ, _SPEED_HZ = 1.0, 20.0
-_LONGEST_PREDICTION_S = 0.1
+_LONGEST_PREDICTION_S, _JUST_LOST_S = 0.1, 0.15
 # The landmarks of a hand that the body's PALMS stand for.
 _PALM = [WRIST, 17, 5]
 # Lengths are in shoulder widths. A hand is this near its wrist, or this near once it belongs there.
 _NEW_HAND, _OWN_HAND = 0.8, 2.0
+_LARGEST_HAND = 1.5
 # What a hand of the other side adds to its misfit.
 _OTHER_SIDE = 0.3
-# A hand may be in view while its palm is put this far outside the image, if its wrist has this visibility.
+# A point that is put this far outside the image may still be in it. A wrist also needs this visibility.
 _IN_VIEW, _VISIBLE = 0.05, 0.4
 # How far across and how far down from a palm the image is watched, and the change in brightness that counts.
 _WATCHED, _CHANGED = (0.8, 0.4), 12
@@ -42,13 +43,14 @@ class PersonTrack:
     """`points` are the body model's, smoothed. A side is 0 for the person's left, and 1 for their right."""
 
     def __init__(self, person_id: int, image: np.ndarray, body: BodyDetection, t: float) -> None:
-        self.id, self.seen_at, self.raised_at = person_id, t, -math.inf
+        # When a search last found the face, when the body was last seen, and when a hand was last up.
+        self.id, self.found_at, self.seen_at, self.raised_at = person_id, t, t, -math.inf
         self._state = np.full((2, *body.points.shape), np.nan)
         self.size_px = _size_px(body.points)
         # The id of each side's hand, which is kept while the hand is lost, and that hand if this frame has it.
         self.hand_ids: list[int | None] = [None, None]
         self._hands: list[PoseDetection | None] = [None, None]
-        self.tried_at = [-math.inf, -math.inf]
+        self.tried_at, self._held_at = [-math.inf, -math.inf], [-math.inf, -math.inf]
         self.update(image, body, t)
 
     @property
@@ -58,13 +60,15 @@ class PersonTrack:
     def update(self, image: np.ndarray, body: BodyDetection, t: float) -> None:
         self.points = one_euro(body.points, t - self.seen_at, _CUTOFF_HZ, _SPEED_HZ / self.size_px, self._state)
         self.size_px += 0.3 * (_size_px(body.points) - self.size_px)
-        self.region, self._visibility = body.region, body.visibility
-        self.seen_at = self.read_at = t
+        self.region, self.seen_at, self.read_at = body.region, t, t
         # Not smoothed, since a hand that is rising would have left the crop.
-        self.palms = body.points[PALMS]
-        # A hand that is out of view is watched for at the nearest edge.
+        self._palms = body.points[PALMS]
         size, reach = np.array(image.shape[1::-1]), np.multiply(_WATCHED, self.size_px)
-        middles = self.palms.mean(axis=1).clip(0, size)
+        in_image = (np.abs(body.points - size / 2) - size / 2).max(axis=1) < _IN_VIEW * self.size_px
+        self._shows_wrist = in_image[PALMS].any(axis=1) & (body.visibility[WRISTS] > _VISIBLE)
+        self.shows_arms = bool(in_image[ELBOWS].all())
+        # A hand that is out of view is watched for at the nearest edge.
+        middles = self._palms.mean(axis=1).clip(0, size)
         boxes = np.hstack([np.maximum(middles - reach, 0), np.minimum(middles + reach, size)])
         self._watched = [(box, _thumbnail(image, box)) for box in boxes]
 
@@ -72,16 +76,24 @@ class PersonTrack:
         places, px_per_s = self._state
         self.points = places + px_per_s * min(t - self.seen_at, _LONGEST_PREDICTION_S)
 
-    def misfit(self, side: int, hand_id: int, hand: PoseDetection) -> float:
-        """Up to 1, the hand may be that side's."""
+    def is_dwarfed_by(self, hand: PoseDetection) -> bool:
+        """Whether it is too large to be this person's, and so of someone much nearer."""
+        return _hand_px(hand) > _LARGEST_HAND * self.size_px
+
+    def misfits(self, hand_id: int, hand: PoseDetection) -> list[float]:
+        """For each side. Up to 1, the hand may be that side's."""
+        if self.is_dwarfed_by(hand):
+            return [math.inf, math.inf]
         # A hand that is held out to the camera is large, and hides its arm.
-        scale_px = max(self.size_px, 1.5 * size_of(hand.landmarks))
-        apart = math.dist(hand.landmarks[_PALM].mean(axis=0), self.points[PALMS[side]].mean(axis=0)) / scale_px
-        reach = _OWN_HAND if hand_id == self.hand_ids[side] else _NEW_HAND
-        return apart / reach + _OTHER_SIDE * abs(hand.right - side)
+        scale_px = max(self.size_px, 1.3 * _hand_px(hand))
+        palm, misfits = hand.landmarks[_PALM].sum(axis=0) / 3, []
+        for side, own in enumerate(self.points[PALMS].sum(axis=1) / 3):
+            reach = _OWN_HAND if hand_id == self.hand_ids[side] else _NEW_HAND
+            misfits.append(math.dist(palm, own) / scale_px / reach + _OTHER_SIDE * abs(hand.right - side))
+        return misfits
 
     def hold(self, side: int, hand_id: int, hand: PoseDetection, t: float) -> None:
-        self.hand_ids[side], self._hands[side] = hand_id, hand
+        self.hand_ids[side], self._hands[side], self._held_at[side] = hand_id, hand, t
         if hand.landmarks[:, 1].mean() < self.points[SHOULDERS, 1].mean() + _RAISED * self.size_px:
             self.raised_at = t
 
@@ -91,14 +103,23 @@ class PersonTrack:
             self.hand_ids[side] = None
 
     def has_lost(self, hand_id: int) -> bool:
-        return hand_id in self.hand_ids and self._hands[self.hand_ids.index(hand_id)] is None
+        """Whether that hand is missing from a wrist that is in view."""
+        return any(self.hand_ids[side] == hand_id for side in self._empty)
 
-    def empty_sides(self, image: np.ndarray) -> list[int]:
-        """Those with no hand, though the wrist is in view."""
-        half = np.array(image.shape[1::-1]) / 2
-        outside = (np.abs(self.palms - half) - half).max(axis=2).min(axis=1) / self.size_px
-        in_view = (outside < _IN_VIEW) & (self._visibility[WRISTS] > _VISIBLE)
-        return [side for side in (0, 1) if self._hands[side] is None and in_view[side]]
+    @property
+    def _empty(self) -> list[int]:
+        return [side for side in (0, 1) if self._hands[side] is None and self._shows_wrist[side]]
+
+    def empty_sides(self, t: float) -> list[int]:
+        """Those with no hand, though the wrist is in view. One that just lost it is first, else they take turns."""
+        return sorted(self._empty, key=lambda side: (t - self._held_at[side] > _JUST_LOST_S, self.tried_at[side]))
+
+    def hand_region(self, side: int) -> Region:
+        wrist, little, index = self._palms[side]
+        knuckles = (little + 2 * index) / 3
+        # The three fall together where a hand is blurred or points at the camera.
+        side_px = max(3.9 * math.dist(wrist, knuckles), 0.7 * self.size_px)
+        return Region(knuckles + 0.2 * (knuckles - wrist), side_px, angle_of(knuckles - wrist), is_rough=True)
 
     def expects_hand(self, image: np.ndarray) -> bool:
         """Whether, since the body was read, the image has changed where a hand that is missing would show."""
@@ -116,6 +137,11 @@ class PersonTrack:
         trunk = [points[among].mean(axis=0) for among in (EARS, SHOULDERS, SHOULDERS + HIPS)]
         joints = np.vstack([*trunk, points[SHOULDERS + ELBOWS + WRISTS], points[PALMS].mean(axis=1)])
         return Person(self.id, joints, points[FACE], joints)
+
+
+def _hand_px(hand: PoseDetection) -> float:
+    left, top, right, bottom = hand.box.tolist()
+    return float(max(right - left, bottom - top))
 
 
 def _thumbnail(image: np.ndarray, box: np.ndarray) -> np.ndarray:

@@ -20,6 +20,8 @@ class Region:
     angle_rad: float = 0.0
     # Asks an engine that reads only one side well to read the mirror image.
     mirrored: bool = False
+    # Tells an engine that can centre its crop first that the hand may be well off the middle.
+    is_rough: bool = False
 
     @classmethod
     def of_box(cls, box: np.ndarray, mirrored: bool = False) -> "Region":

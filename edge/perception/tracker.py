@@ -7,7 +7,7 @@ import itertools
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -130,11 +130,7 @@ class HandTracker:
     def outputs(self, t: float) -> dict[object, EngineOutput]:
         """What each engine saw in the last step, which was at `t`."""
         return {
-            engine: EngineOutput(
-                {track.id: trail.filter.smoothed for track, trail in self._trails(engine) if trail.seen_at == t},
-                searcher.searched_at,
-                searcher.delay_s,
-            )
+            engine: EngineOutput(self._detections(engine, t), searcher.searched_at, searcher.delay_s)
             for engine, searcher in self._searchers.items()
         }
 
@@ -143,7 +139,7 @@ class HandTracker:
         if searcher.searched_at == -math.inf and not search.is_busy:
             # It may be the only image, so it is read whole.
             searcher.searched_at, searcher.delay_s = t, 0.0
-            wrists = () if people is None else people.wrists(image)
+            wrists = () if people is None else people.wrists()
             self._add(engine, engine.read_still(image, [*hints, *wrists]), t)
             return
         self._land(engine, searcher, t, hints)
@@ -160,7 +156,7 @@ class HandTracker:
         if len(seen) >= self._limit and not engine.only_carries:
             searcher.untried = []
             return
-        is_known = len(seen) == len(self._trails(engine)) > 0 or (people is not None and people.signer_id is not None)
+        is_known = len(seen) == len(self._trails(engine)) > 0 or (people is not None and people.sees_arms)
         is_relaxed = is_known and not searcher.is_urgent
         search.begin(image, t, engine.relaxed_every_s if is_relaxed else engine.search_every_s)
         # A search that takes no time lands at once.
@@ -174,7 +170,7 @@ class HandTracker:
 
     def _claim(self, engine: Engine, t: float) -> None:
         if (people := self._people_of(engine)) is not None:
-            people.claim({track.id: trail.filter.raw for track, trail in self._trails(engine) if trail.seen_at == t})
+            people.claim(self._detections(engine, t))
 
     def _rank(self, track: Track) -> tuple[bool, bool, float]:
         """A hand that shows a gesture comes first, and then the signer's."""
@@ -183,6 +179,9 @@ class HandTracker:
 
     def _trails(self, engine: Engine) -> list[tuple[Track, Trail]]:
         return [(track, track.trails[engine]) for track in self._tracks if engine in track.trails]
+
+    def _detections(self, engine: Engine, t: float) -> dict[int, Any]:
+        return {track.id: trail.filter.smoothed for track, trail in self._trails(engine) if trail.seen_at == t}
 
     def _seen(self, engine: Engine, t: float) -> list[HandFilter]:
         return [trail.filter for _, trail in self._trails(engine) if trail.seen_at == t]
@@ -199,10 +198,11 @@ class HandTracker:
         """Returns the ids of the hands that were looked for."""
         trails = sorted(self._trails(engine), key=lambda pair: (-pair[1].seen_at, pair[0].id))
         since = max(trails[0][1].seen_at - engine.blink_s, t - _BLINKS_ALONE * engine.blink_s) if trails else t
-        strays, due = [], [pair for pair in trails if pair[1].is_followed and since <= pair[1].seen_at < t]
-        if (people := self._people_of(engine)) is not None:
-            due = [(track, trail) for track, trail in due if not people.has_lost(track.id)]
-        for track, trail in due:
+        strays, followed, people = [], [], self._people_of(engine)
+        for track, trail in trails:
+            if not (trail.is_followed and since <= trail.seen_at < t) or (people and people.has_lost(track.id)):
+                continue
+            followed.append(track.id)
             detection = engine.refine(image, trail.filter.predict(t - trail.seen_at))
             if detection.presence < engine.kept or any(one.duplicates(detection) for one in self._seen(engine, t)):
                 continue
@@ -214,7 +214,7 @@ class HandTracker:
                 trail.filter.update(detection, t - trail.seen_at)
                 trail.seen_at = t
         self._add(engine, strays, t)
-        return [track.id for track, _ in due]
+        return followed
 
     def _add(self, engine: Engine, detections: Sequence[Detection], t: float, found: float = FOUND) -> None:
         """Give each hand that is new to `engine` the track that fits it best, or else one of its own."""

@@ -36,7 +36,7 @@ class MediaPipeEngine(PoseEngine):
 
     def detect(self, image: np.ndarray) -> list[Region]:
         whole, regions = Region.of_image(image), []
-        for points in decoded(self._palms(sampled(image, whole, VIEW_PX, cv2.BORDER_CONSTANT))[0], ANCHORS):
+        for points, _ in decoded(self._palms(sampled(image, whole, VIEW_PX, cv2.BORDER_CONSTANT))[0], ANCHORS):
             middle, sides, wrist, _, knuckle = points[:5] / VIEW_PX
             angle = angle_of(knuckle - wrist)
             middle = whole.to_image(middle + turning(angle) @ (0, -0.5 * sides[1]))
@@ -53,18 +53,18 @@ class MediaPipeEngine(PoseEngine):
         return Region.around(landmarks[_STEADY], hand_angle(landmarks), 2.0, 0.1)
 
 
-def decoded(said: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
-    """What a detector found, best first: each a box's middle, its sides and its key points, in the view's pixels."""
+def decoded(said: np.ndarray, places: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """What a detector found, best first: a box's middle, its sides and key points in pixels, and their score."""
     rows = np.flatnonzero(said[:, -1] > 0)
     points = said[rows, :-1].reshape(-1, said.shape[1] // 2, 2).astype(np.float64)
     points[:, [0, *range(2, points.shape[1])]] += places[rows, None]
-    scores, found = sigmoid(said[rows, -1]), list[np.ndarray]()
+    scores, found = sigmoid(said[rows, -1]), list[tuple[np.ndarray, float]]()
     while len(points) and len(found) < _PROPOSALS:
         # The boxes of one thing are averaged by their scores, where plain suppression would keep only the best.
         boxes = np.hstack([points[:, 0] - points[:, 1] / 2, points[:, 0] + points[:, 1] / 2])
         same = overlaps(boxes[scores.argmax()], boxes) > _SAME_BOX
         same[scores.argmax()] = True
-        found.append(np.average(points[same], axis=0, weights=scores[same]))
+        found.append((np.average(points[same], axis=0, weights=scores[same]), float(scores.max())))
         points, scores = points[~same], scores[~same]
     return found
 

@@ -22,6 +22,8 @@ _PART_SIZE, _ON_HAND = 0.65, 0.1
 _BOX_ROOM = 0.08
 # A lost hand keeps its id within so many of its sizes.
 _SAME_PLACE = 2.0
+# A hand that moves this share of its crop between two frames is hard to predict.
+_FAST = 0.12
 # The One Euro filter: its cutoff at rest, and what one hand size a second adds to that.
 _CUTOFF_HZ, _SPEED_HZ = 0.3, 6.0
 # Evidence of a hand's side fades in this time. The side changes only when the evidence is clear.
@@ -111,8 +113,10 @@ class PoseFilter(HandFilter[PoseDetection]):
     def predict(self, dt: float) -> Region:
         region = self._engine.around(self.raw.landmarks)
         ahead = self._px_per_s * min(dt, self._engine.blink_s)
+        moved = float(np.linalg.norm(ahead)) / region.side
         # A small move is noise, and following it would only shake the crop.
-        return replace(region, middle=region.middle + ahead) if np.linalg.norm(ahead) > 0.05 * region.side else region
+        middle = region.middle + ahead * (moved > 0.05)
+        return replace(region, middle=middle, is_rough=moved > _FAST or not self._px_per_s.any())
 
     def update(self, detection: PoseDetection, dt: float) -> None:
         moved = (detection.landmarks - self.raw.landmarks).mean(axis=0)
