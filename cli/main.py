@@ -16,8 +16,9 @@ from signloop.cli.evaluate import evaluate
 from signloop.cli.export import export
 from signloop.cli.packs import packs
 from signloop.cli.printing import say, show_notes
+from signloop.cli.record import record, signer, skin
 from signloop.cli.run import demo, run
-from signloop.cli.teach import record, signer, skin
+from signloop.cli.teach import teach
 from signloop.cli.train import train
 from signloop.edge.core.errors import HangError, InputError
 
@@ -25,6 +26,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(demo)
 app.command()(run)
 app.command()(record)
+app.command()(teach)
 app.command()(convert)
 app.add_typer(train, name="train")
 app.command("eval")(evaluate)

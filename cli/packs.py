@@ -9,14 +9,22 @@ from typer import Argument, Context, Option, Typer
 
 from signloop.cli.printing import printable, say
 from signloop.cli.training_run import Output
+from signloop.edge.core.errors import InputError
 from signloop.edge.device.layout import PROFILE, STATE
 from signloop.edge.formats.fetching import PackSources
-from signloop.edge.formats.pack import STARTER_PACKS, Manifest, is_fetched_on_use, load_starter, starter_names
+from signloop.edge.formats.pack import (
+    STARTER_PACKS,
+    Manifest,
+    is_fetched_on_use,
+    load_pack,
+    load_starter,
+    starter_names,
+)
 from signloop.edge.maintenance.store import Copy, installed_names, stored_copies
 from signloop.edge.maintenance.store_sources import packs_to_install
 from signloop.edge.sources.opencv import require_opencv
 
-packs = Typer(help="List packs, fetch or import MediaPipe's models, and update or roll back those of a device.")
+packs = Typer(help="List or show packs, fetch or import MediaPipe's models, and update or roll back those of a device.")
 
 State = Annotated[Path, Option(metavar="DIR", help="The device's state folder.")]
 Name = Annotated[str, Argument(metavar="NAME", help="An installed pack.")]
@@ -55,6 +63,49 @@ def fetch() -> None:
     for name in filter(is_fetched_on_use, starter_names()):
         pack = load_starter(name)
         say(printable(f"{name} is in {pack.folder}: {pack.manifest.training.terms}."))
+
+
+@packs.command()
+def show(
+    pack: Annotated[str, Argument(metavar="PACK", help="A pack folder, or a starter pack's name.")],
+    signs: Annotated[list[str] | None, Argument(metavar="[SIGN]...", help="Only these.")] = None,
+    draw: Annotated[
+        Path | None, Option("-o", "--draw", metavar="FILE", help="Draw the signs into a .gif, .mp4, .mov or .mkv.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List what a pack knows, and draw its signs as an animation."""
+    from signloop.edge.recognisers.signs.vocabulary import load_vocabulary
+    from signloop.edge.teaching.editing import label_of
+
+    opened = load_pack(pack)
+    manifest, labels = (
+        opened.manifest,
+        list(dict.fromkeys(label_of(name, opened) for name in signs or ()) or opened.labels),
+    )
+    has_examples = manifest.signs is not None and manifest.signs.encoder is not None
+    known = {sign.label: sign for sign in load_vocabulary(opened).signs} if has_examples else {}
+    if draw is not None:
+        if not has_examples:
+            raise InputError(pack, "it keeps no examples to draw", "Only a signs pack with an encoder does.")
+        require_opencv()
+        from signloop.edge.teaching.animation import draw_signs
+
+        draw_signs([known[label] for label in labels], draw)
+        say(printable(f"Wrote {draw}."))
+    rows: list[dict[str, Any]] = [{"label": label} for label in labels]
+    if known:
+        rows = [{"label": one, "takes": known[one].takes, "seconds": round(known[one].seconds, 2)} for one in labels]
+    if as_json:
+        print(
+            json.dumps({"name": opened.name, "kind": manifest.kind, "terms": manifest.training.terms, "labels": rows})
+        )
+        return
+    print(printable(f"{opened.name}: a {manifest.kind} pack, {len(opened.labels)} labels. {manifest.training.terms}"))
+    width = max(len(printable(label)) for label in labels)
+    for row in rows:
+        about = f"  {row['seconds']:.1f} s  takes: {row['takes']}" if known else ""
+        print(f"{printable(row['label']):{width}}{about}".rstrip())
 
 
 @packs.command("import")

@@ -1,163 +1,67 @@
-"""`signloop record`, `signloop calibrate signer` and `signloop calibrate skin`."""
+"""`signloop teach`."""
 
-import math
-import os
-import threading
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from signloop import edge
 from signloop.cli import options
 from signloop.cli.printing import printable, say
-from signloop.cli.stopping import stop_on_signals
+from signloop.cli.training_run import Output, Terms
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.calibrations import save_calibration
-from signloop.edge.formats.pack import load_pack
-from signloop.edge.formats.signer import load_signer
-from signloop.edge.recording import sessions
-from signloop.edge.recording.clip_set_writer import ClipSetWriter
-from signloop.edge.recording.prompts import read_prompts
-from signloop.edge.sources import SourceSettings
-from signloop.edge.sources.opencv import require_opencv
-
-_STOPPED, _UNFINISHED = 130, 1
-_POOR_MASK = 0.4
 
 
-@options.grouped
-def record(
-    dataset: Annotated[Path, Argument(metavar="DATASET", help="The data set folder to start or add to.")],
-    words: Annotated[
-        list[str] | None, Argument(metavar="WORD", help="What to record. Put quotes around a sentence.")
+def teach(
+    dataset: Annotated[
+        Path | None,
+        Argument(metavar="DATASET", help="A data set, or a folder of videos or clips named after their signs."),
     ] = None,
     *,
-    prompts: Annotated[Path | None, Option(metavar="FILE", help="Words or sentences to record, one a line.")] = None,
-    gestures: Annotated[bool, Option("--gestures", help="Take photos of static gestures, in colour.")] = False,
-    source: options.Source = "kinect",
-    person: Annotated[str, Option(metavar="NAME", help="Who signs.")] = "",
-    takes: Annotated[
-        int, Option(min=1, max=1000, metavar="N", help="Record until this person has so many of each.")
-    ] = 5,
-    split: Annotated[str | None, Option(metavar="NAME", help="train, val or test.  [default: train]")] = None,
-    countdown: Annotated[
-        float | None, Option(min=0, max=60, metavar="SECONDS", help="Before each take.  [default: 3; from a file, 0]")
-    ] = None,
-    pose: options.Pose = None,
-    signer: options.Signer = None,
-    stored_joints: options.StoredJoints = False,
-    show: options.Show = False,
-    opening: options.Opening,
+    output: Output,
+    start_from: Annotated[str | None, Option("--from", metavar="PACK", help="Keep this pack's signs too.")] = None,
+    remove: Annotated[list[str] | None, Option(metavar="SIGN", help="Leave out one of that pack's signs.")] = None,
+    rename: Annotated[list[str] | None, Option(metavar="OLD=NEW", help="Rename one of that pack's signs.")] = None,
+    mirror: Annotated[bool, Option("--mirror", help="The takes show a mirror image; undo that.")] = False,
+    terms: Terms = "not stated",
+    backend: options.Backend = "auto",
 ) -> None:
-    """Record takes of words or sentences into a data set. The same command goes on with those that are missing."""
-    if countdown is not None and math.isnan(countdown):
-        raise InputError("--countdown", "it is not a number", "Give 0 to 60 seconds.")
-    session = _session(source, opening, stored_joints, show, gestures, pose)
-    if gestures:
-        from signloop.edge.recording.image_set_writer import ImageSetWriter
-        from signloop.edge.recording.posing import record_gestures
-
-        if (given := signer or pose) is not None:
-            raise InputError(given, "it does not apply to gestures", "Leave it out.")
-        images = ImageSetWriter(dataset, person, split)
-        labels = [" ".join(prompt) for prompt in read_prompts(words or [], prompts, images.known_labels)]
-        missing = record_gestures(session, images, labels, takes, countdown)
-    else:
-        clips = ClipSetWriter(dataset, person, split)
-        wanted = read_prompts(words or [], prompts, clips.known_glosses)
-        calibration = None if signer is None else load_signer(signer)
-        missing = sessions.record(session, clips, wanted, takes, countdown, calibration)
-    if not missing:
-        kind = "gestures" if gestures else "signs"
-        _tell(f"Done: {dataset} has every take. Next: signloop train {kind} {dataset} -o PACK")
-        return
-    count = "1 take is" if missing == 1 else f"{missing} takes are"
-    if session.stop.is_set():
-        _tell(f"Stopped, and {count} missing. Run record again to go on.")
-        raise typer.Exit(_STOPPED)
-    needs = "one hand in view for 2 s" if gestures else "a rest before and after it"
-    _tell(f"The source ended, and {count} missing. Go on with another. Each take needs {needs}.")
-    raise typer.Exit(_UNFINISHED)
+    """Make a signs pack from one to five takes of each sign, in seconds and with no training."""
+    try:
+        report = edge.teach(
+            dataset,
+            output,
+            start_from=start_from,
+            remove=remove or (),
+            rename=_new_names(rename or []),
+            mirror=mirror,
+            terms=terms,
+            backend=backend,
+            progress=True,
+        )
+    except KeyboardInterrupt:
+        say("Stopped. The same command goes on with the videos that are not yet read.")
+        raise typer.Exit(130) from None
+    if report.takes:
+        taught = (f"{sign} ({_count(takes, 'take')})" for sign, takes in report.takes.items())
+        say(printable(f"Taught {', '.join(taught)}."))
+    for warning in report.warnings:
+        say(printable(f"Warning: {warning}"))
+    read = f" It reads {report.read} of {_count(report.checked, 'take')} rightly." if report.takes else ""
+    say(printable(f"Wrote {output}: {_count(len(report.pack.labels), 'sign')}.{read}"))
 
 
-@options.grouped
-def signer(
-    *,
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The signer file to write.")],
-    source: options.Source = "kinect",
-    pose: options.Pose = None,
-    stored_joints: options.StoredJoints = False,
-    show: options.Show = False,
-    opening: options.Opening,
-) -> None:
-    """Measure a signer's size, rest pose and dominant hand: they rest, then wave."""
-    _check_output(output, source)
-    measured = sessions.measure_signer(_session(source, opening, stored_joints, show, pose=pose))
-    if measured is None:
-        _tell("Stopped. Nothing was written.")
-        raise typer.Exit(_STOPPED)
-    save_calibration(measured, output)
-    length = f"{measured.body_length:.3g} {'m' if measured.dims == 3 else 'image units'}"
-    _tell(f"Wrote {output}: {measured.dominant_hand}-handed, {length} from neck to spine-mid.")
+def _new_names(typed: list[str]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for text in typed:
+        old, _, new = text.partition("=")
+        if not (old and new):
+            raise InputError(f"--rename '{text}'", "it does not give two names", "Write it as OLD=NEW.")
+        if names.setdefault(old, new) != new:
+            raise InputError(f"--rename '{text}'", f"'{old}' is already renamed", "Give it one new name.")
+    return names
 
 
-@options.grouped
-def skin(
-    *,
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The skin file to write.")],
-    source: options.Source = "kinect",
-    box: Annotated[
-        tuple[int, int, int, int] | None, Option(metavar="X1 Y1 X2 Y2", help="Where the hand is, if it is not found.")
-    ] = None,
-    show: options.Show = False,
-    opening: options.Opening,
-) -> None:
-    """Measure the colour of one person's hand or glove, for the skin-cnn method: they hold it up."""
-    _check_output(output, source)
-    session = _session(source, opening, False, show, colour=True)
-    from signloop.edge.recording.posing import measure_skin
-
-    if (measured := measure_skin(session, box)) is None:
-        _tell("Stopped. Nothing was written.")
-        raise typer.Exit(_STOPPED)
-    calibration, background_share = measured
-    save_calibration(calibration, output)
-    _tell(f"Wrote {output}: Cb {calibration.ellipse.cb:.0f}, Cr {calibration.ellipse.cr:.0f}.")
-    if background_share > _POOR_MASK:
-        _tell(f"{background_share:.0%} of the background has that colour too. The default method will do better.")
-
-
-def _check_output(output: Path, source: str) -> None:
-    if (
-        (output.exists() and not output.is_file())
-        or not output.parent.is_dir()
-        or not os.access(output.parent, os.W_OK)
-    ):
-        raise InputError(output, "no file can be written there", "Name a file in a folder that you may write to.")
-    if output.exists() and os.path.exists(source) and output.samefile(source):
-        raise InputError(output, "it is the source", "Give the file another name.")
-
-
-def _session(
-    source: str,
-    opening: options.Opening,
-    stored_joints: bool,
-    show: bool,
-    colour: bool = False,
-    pose: str | None = None,
-) -> sessions.RecordingSession:
-    colour, pack = colour or pose is not None, None if pose is None else load_pack(pose)
-    if colour:
-        require_opencv()
-    stop = threading.Event()
-    stop_on_signals(stop)
-    # The window shows what is recorded: depth for signs, and colour for gestures.
-    return sessions.RecordingSession(
-        source, SourceSettings(**asdict(opening), colour=colour), _tell, stop, stored_joints, show, pack
-    )
-
-
-def _tell(text: str) -> None:
-    say(printable(text))
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -31,6 +31,9 @@ from signloop.edge.runtime.running import chosen_source, start
 from signloop.edge.sources import Source
 from signloop.edge.sources.opencv import require_opencv
 
+if TYPE_CHECKING:
+    from signloop.edge.teaching.teaching import TeachingReport, teach
+
 __all__ = [
     "BodyEvent",
     "Clip",
@@ -50,13 +53,24 @@ __all__ = [
     "SentenceEvent",
     "StatusEvent",
     "SummaryEvent",
+    "TeachingReport",
     "WordEvent",
     "draw_observation",
     "load_clip",
     "load_pack",
     "run",
     "save_clip",
+    "teach",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """Teaching is imported on first use, so that a device which only runs packs starts sooner."""
+    if name not in ("TeachingReport", "teach"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from signloop.edge.teaching import teaching
+
+    return getattr(teaching, name)
 
 
 def run(

@@ -31,6 +31,10 @@ SOURCES = "sources.json"
 STARTER_PACKS = Path(__file__).resolve().parents[1] / "packs"
 # The starter pack that turns colour into landmarks where no pose pack is named.
 LANDMARKS = "landmarks"
+# The starter pack whose encoder other signs packs begin with.
+SIGNS_STARTER = "isl"
+# A table by this name in a pack's folder is used where the profile names none.
+PHRASES = "phrases.csv"
 _STORED_NAME = r"[a-z0-9-]+\.[0-9a-f]{12}\.(tflite|onnx|safetensors|npz)"
 # Which kinds can run is for the runtime's registry to say.
 Kind = Annotated[str, Field(pattern="^[a-z][a-z-]{0,31}$")]

@@ -14,15 +14,19 @@ _HIDDEN = (".", "__MACOSX")
 _TAKE_NUMBER = re.compile(r"(?<=[^ _-])([ _-]+copy)?([ _-]+\d+|[ _-]*\(\d+\))?$", re.IGNORECASE)
 
 
-def open_takes(folder: str | os.PathLike[str], split: str = "train") -> Dataset:
-    """A data set, or else a folder of videos and clips, which are then all in `split`."""
+def open_takes(folder: str | os.PathLike[str], split: str = "train", holds_out: bool = True) -> Dataset:
+    """A data set, or else a folder of videos and clips, which are then all in `split`.
+
+    `holds_out` is as for `load_dataset`.
+    """
     folder = Path(folder)
     has_index = any(path.name.casefold() == "index.csv" for path in folder.glob("*"))
     takes = [] if has_index else [one for one in shown_files(folder) if one.suffix.lower() in (*VIDEO_SUFFIXES, ".npz")]
     if not takes:
-        return load_dataset(folder)
+        return load_dataset(folder, holds_out)
     names = [gloss_by_name(path, folder) for path in takes]
-    spellings, entries = usual_spellings(names), []
+    # Phones and file managers add capitals, so small letters win a tie.
+    spellings, entries = usual_spellings(sorted(names, key=str.swapcase)), []
     for path, key in zip(takes, map(name_key, names), strict=True):
         glosses = () if key == NO_SIGN else (spellings[key],)
         entries.append(Entry(path.relative_to(folder).as_posix(), path, "", glosses, split, None))

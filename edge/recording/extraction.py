@@ -50,15 +50,21 @@ class Extractor:
         method = self.pack.pose, [files.weights.sha256 for files in self.pack.manifest.networks.values()], self._mirror
         return hashed_name(video.stem, known_as, status.st_size, status.st_mtime_ns, method)
 
-    def with_landmarks(self, entries: Sequence[Entry], with_depth: bool = False) -> list[Entry]:
+    def with_landmarks(
+        self, entries: Sequence[Entry], with_depth: bool = False, faults: dict[Path, InputError] | None = None
+    ) -> list[Entry]:
         """Each video's `path` becomes that of its clip in the cache.
 
-        A recording that has depth beside its colour is left as it is, except `with_depth`.
+        A recording that has depth beside its colour is left as it is, except `with_depth`. The error of a video
+        that can't be read is raised, or else put in `faults`.
         """
         folder = cache_folder() / "clips" / version("signloop")
         videos = [entry.path for entry in entries if _is_video(entry.path, with_depth)]
         clips = {video: folder / self.clip_name(video, str(video.resolve())) for video in videos}
-        if errors := self.extract(clips):
+        errors = self.extract(clips)
+        if faults is not None:
+            faults |= errors
+        elif errors:
             raise next(errors[video] for video in clips if video in errors)
         return [replace(entry, path=clips.get(entry.path, entry.path)) for entry in entries]
 
