@@ -14,7 +14,8 @@ from signloop.edge.sources.opencv import require_opencv
 
 def convert(
     corpus: Annotated[
-        Path, Argument(metavar="CORPUS", help="A folder of videos or .pose files, of Labelme files, or of photos.")
+        Path,
+        Argument(metavar="CORPUS", help="A folder of videos or .pose files, a published corpus, Labelme, or photos."),
     ],
     output: Annotated[Path, Option("-o", "--output", metavar="DATASET", help="The data set folder to write.")],
     pose: options.Pose = None,
@@ -28,6 +29,7 @@ def convert(
 ) -> None:
     """Turn a corpus into a data set of landmarks, Labelme into COCO, or photos into Labelme files.
 
+    It knows the layouts of WLASL, ASL Citizen, INCLUDE and the Kaggle contest asl-signs.
     If a corpus or photos are stopped, the same command goes on from there.
     """
     require_opencv()

@@ -96,6 +96,12 @@ def hold_out(entries: Sequence[Entry]) -> list[Entry]:
     return spared
 
 
+def as_gloss(name: str) -> str:
+    """Another's name for a sign as one word. ASL has a sign NONE, which must not pass for a clip with no sign."""
+    gloss = "_".join(name.split())
+    return f"{gloss}_sign" if name_key(gloss) == NO_SIGN else gloss
+
+
 def usual_spellings(names: Iterable[str]) -> dict[str, str]:
     spellings: dict[str, str] = {}
     for name, _ in Counter(names).most_common():

@@ -37,5 +37,12 @@ class BodyDetection:
         return body_region(*self.points[_CIRCLE])
 
 
+def joints_of(points: np.ndarray) -> np.ndarray:
+    """A row for each of JOINT_NAMES, from (..., points, 2)."""
+    trunk = [points[..., among, :].mean(axis=-2, keepdims=True) for among in (EARS, SHOULDERS, SHOULDERS + HIPS)]
+    arms, palms = points[..., SHOULDERS + ELBOWS + WRISTS, :], points[..., PALMS, :].mean(axis=-2)
+    return np.concatenate([*trunk, arms, palms], axis=-2)
+
+
 def body_region(middle: np.ndarray, top: np.ndarray) -> Region:
     return Region(middle, 2.5 * math.dist(middle, top), angle_of(top - middle))

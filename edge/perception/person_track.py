@@ -7,15 +7,14 @@ import numpy as np
 
 from signloop.edge.core.observation import Person
 from signloop.edge.perception.body_points import (
-    EARS,
     ELBOWS,
     FACE,
-    HIPS,
     NOSE,
     PALMS,
     SHOULDERS,
     WRISTS,
     BodyDetection,
+    joints_of,
 )
 from signloop.edge.perception.engines.pose import PoseDetection
 from signloop.edge.perception.regions import WRIST, Region, angle_of
@@ -134,8 +133,7 @@ class PersonTrack:
         for palm, hand in zip(PALMS, self._hands, strict=True):
             if hand is not None:
                 points[palm] = hand.landmarks[_PALM]
-        trunk = [points[among].mean(axis=0) for among in (EARS, SHOULDERS, SHOULDERS + HIPS)]
-        joints = np.vstack([*trunk, points[SHOULDERS + ELBOWS + WRISTS], points[PALMS].mean(axis=1)])
+        joints = joints_of(points)
         return Person(self.id, joints, points[FACE], joints)
 
 

@@ -1,6 +1,7 @@
 """From videos to clips of landmarks, on all cores. A clip is kept, so each video is read only once."""
 
 import hashlib
+import math
 import os
 import threading
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from queue import SimpleQueue
+from typing import TypeVar
 
 import numpy as np
 from rich.console import Console
@@ -27,7 +29,11 @@ from signloop.edge.perception.engine_set import EngineSet
 from signloop.edge.perception.perception import Perception
 from signloop.edge.recording.growing import file_stem
 from signloop.edge.sources import SourceSettings, Stream, open_source
+from signloop.edge.sources.corrections import unmirrored
+from signloop.edge.sources.excerpts import Excerpt, open_excerpt
 from signloop.edge.sources.video import DAMAGE_REMEDY, open_video
+
+Video = TypeVar("Video", bound=Path | Excerpt)
 
 
 class Extractor:
@@ -68,20 +74,19 @@ class Extractor:
             raise next(errors[video] for video in clips if video in errors)
         return [replace(entry, path=clips.get(entry.path, entry.path)) for entry in entries]
 
-    def extract(self, clips: Mapping[Path, Path]) -> dict[Path, InputError]:
+    def extract(self, clips: Mapping[Video, Path]) -> dict[Video, InputError]:
         """Write each video's clip file, unless that is there. Returns what was wrong with the videos that gave none."""
         missing = [video for video, clip in clips.items() if not clip.exists()]
         if not missing:
             return {}
         # Threads will do, since decoding and the networks release Python's lock.
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        workers, idle, stop = min(cores, len(missing)), SimpleQueue[Perception](), threading.Event()
+        workers, idle, stop = min(usable_cores(), len(missing)), SimpleQueue[Perception](), threading.Event()
         for _ in range(workers):
             perception = Perception(EngineSet(self._backend))
             perception.engines.pose(self.pack)
             idle.put(perception)
 
-        def write(video: Path) -> InputError | None:
+        def write(video: Video) -> InputError | None:
             perception = idle.get()
             try:
                 clip = self._landmarks(video, perception, stop)
@@ -101,9 +106,10 @@ class Extractor:
                 stop.set()
                 pool.shutdown(cancel_futures=True)
 
-    def _landmarks(self, video: Path, perception: Perception, stop: threading.Event) -> Clip:
-        seen = []
-        with closing(_opened(video, self._mirror)) as stream:
+    def _landmarks(self, part: Path | Excerpt, perception: Perception, stop: threading.Event) -> Clip:
+        excerpt = part if isinstance(part, Excerpt) else Excerpt(part)
+        video, seen = excerpt.path, []
+        with closing(_opened(part, self._mirror)) as stream:
             if not stream.contents.colour:
                 raise InputError(video, "it has no colour", "Give a video.")
             # A Kinect's colour alone, so that all clips are alike.
@@ -114,20 +120,27 @@ class Extractor:
                 if isinstance(frame, Frame):
                     seen.append(perception.observe(Frame(frame.t, frame.colour)).frame.clip)
         t = np.concatenate([one.t for one in seen])
-        _check_whole(video, t[-1] + stream.period_s)
+        if excerpt.end_s == math.inf:
+            _check_whole(video, excerpt.start_s + t[-1] + stream.period_s)
         hands, joints, face = (
-            None if getattr(seen[0], part) is None else np.concatenate([getattr(one, part) for one in seen])
-            for part in ("hands", "joints", "face")
+            None if getattr(seen[0], array) is None else np.concatenate([getattr(one, array) for one in seen])
+            for array in ("hands", "joints", "face")
         )
         return replace(seen[0], t=t, hands=hands, joints=joints, face=face)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def hashed_name(stem: str, *identity: object) -> str:
     return f"{file_stem(stem)}_{hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]}.npz"
 
 
-def _opened(path: Path, mirror: bool = False) -> Stream:
-    return next(open_source(path, settings=SourceSettings(mirror=mirror, colour=True)))
+def _opened(video: Path | Excerpt, mirror: bool = False) -> Stream:
+    if isinstance(video, Excerpt):
+        return unmirrored(open_excerpt(video)) if mirror else open_excerpt(video)
+    return next(open_source(video, settings=SourceSettings(mirror=mirror, colour=True)))
 
 
 def _is_video(path: Path, with_depth: bool) -> bool:

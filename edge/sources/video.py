@@ -14,6 +14,7 @@ from signloop.edge.sources.stream import USUAL_PERIOD_S, Stream, releasing
 
 if TYPE_CHECKING:
     from av.container import InputContainer
+    from av.video.frame import VideoFrame
     from av.video.stream import VideoStream
 
 KINDS = "Give 'kinect', a camera's number, a video, a Kinect .mkv, an image, an .npz clip or a data set folder."
@@ -67,6 +68,11 @@ class FileClock:
         return self._t
 
 
+def upright(image: "VideoFrame") -> np.ndarray:
+    """A phone stores its image as the sensor lay, with a note of how to turn it."""
+    return np.rot90(image.to_ndarray(format="bgr24"), round(image.rotation / 90))
+
+
 def video_stream(name: str, path: Path, container: "InputContainer") -> Stream:
     track = container.streams.video[0]
     frames = releasing(_frames(path, container, track), container.close)
@@ -77,9 +83,6 @@ def _frames(path: Path, container: "InputContainer", track: "VideoStream") -> It
     clock, index = FileClock(period_of(track)), -1
     with damage_refused(path):
         for index, image in enumerate(container.decode(track)):
-            t = clock.at(image.time)
-            # A phone stores its image as the sensor lay, with a note of how to turn it.
-            colour = np.rot90(image.to_ndarray(format="bgr24"), round(image.rotation / 90))
-            yield Frame(t, np.ascontiguousarray(colour), index=index)
+            yield Frame(clock.at(image.time), np.ascontiguousarray(upright(image)), index=index)
     if index < 0:
         raise InputError(path, "it has no frames", DAMAGE_REMEDY)

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,17 +16,22 @@ from rich.progress import track
 from signloop.edge.core.clip import Clip
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.clip import load_clip, save_clip
-from signloop.edge.formats.dataset import NO_SIGN, Entry
+from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key, replacing
 from signloop.edge.formats.pack import PackLike
-from signloop.edge.recording.extraction import Extractor, hashed_name
+from signloop.edge.recording.extraction import Extractor, hashed_name, usable_cores
+from signloop.edge.sources.excerpts import Excerpt
+from signloop.training.corpus.contest import PARQUET_SUFFIX, read_parquet
 from signloop.training.corpus.elan import Mark
-from signloop.training.corpus.listing import POSE_SUFFIX, Recording, list_corpus
-from signloop.training.corpus.pose_files import read_pose_file
+from signloop.training.corpus.listing import list_corpus
+from signloop.training.corpus.pose_files import POSE_SUFFIX, read_pose_file
+from signloop.training.corpus.recordings import Recording
 
 File = str | os.PathLike[str]
 # Each recording's landmarks. Only a folder that has this one is written to again.
 _TRACKED = "tracked"
+# Files that hold landmarks already. Any other is a video.
+_READERS = {POSE_SUFFIX: read_pose_file, PARQUET_SUFFIX: read_parquet}
 # How much of the rest before and after a sentence goes into its clip.
 _AROUND_S = 0.6
 
@@ -51,31 +57,74 @@ def convert(
         raise InputError(output, "it holds other files", "Choose a new folder, or one that `convert` wrote.")
     listed = list_corpus(folder, [tiers] if isinstance(tiers, str) else tiers, sentence_tier)
     extractor = Extractor(pose, backend, mirror, console)
-    clips = {one.entry.path: output / _TRACKED / _clip_name(one.entry, extractor, mirror) for one in listed.recordings}
-    (output / _TRACKED).mkdir(parents=True, exist_ok=True)
-    console.print(f"Converting {len(listed.recordings)} recordings, with glosses from {listed.origin}.")
-    errors = extractor.extract({path: clip for path, clip in clips.items() if path.suffix.lower() != POSE_SUFFIX})
+    clips = {_source(one): output / _TRACKED / _clip_name(one, extractor, mirror) for one in listed.recordings}
+    if clips:
+        (output / _TRACKED).mkdir(parents=True, exist_ok=True)
+        console.print(f"Converting {len(listed.recordings)} recordings, with glosses from {listed.origin}.")
+    videos = [_source(one) for one in listed.recordings if one.entry.path.suffix.lower() not in _READERS]
+    errors = extractor.extract({video: clips[video] for video in videos})
+
+    def rows_of(recording: Recording) -> list[list[str]] | str:
+        """Only the cause of a fault is kept, since its traceback would keep the recording in memory."""
+        path, clip_path = recording.entry.path, clips[_source(recording)]
+        if _source(recording) in errors:
+            return str(errors[_source(recording)])
+        try:
+            if clip_path.exists():
+                clip = load_clip(clip_path)
+            else:
+                save_clip(clip := _READERS[path.suffix.lower()](path, mirror), clip_path)
+            return list(_rows(recording, clip, clip_path, output))
+        except InputError as error:
+            return str(error)
+
     rows: list[list[str]] = []
-    for recording in track(listed.recordings, f"{'converting':<22}", console=console):
-        path = recording.entry.path
-        with listed.or_left_out():
-            if path in errors:
-                raise errors[path]
-            if not clips[path].exists():
-                save_clip(read_pose_file(path, mirror), clips[path])
-            rows += list(_rows(recording, load_clip(clips[path]), clips[path], output))
+    # Two ELAN files may share a recording, and two threads must not write one clip.
+    pool = ThreadPoolExecutor(usable_cores() if len(clips) == len(listed.recordings) else 1, "signloop-convert")
+    try:
+        results = pool.map(rows_of, listed.recordings)
+        for result in track(results, f"{'converting':<22}", len(listed.recordings), console=console):
+            if isinstance(result, str):
+                listed.left_out.append(result)
+            else:
+                rows += result
+    finally:
+        pool.shutdown(cancel_futures=True)
     if not rows:
-        raise InputError(folder, "it gave no clips", " ".join(listed.left_out[:3]))
+        absent = [f"These are listed and not there: {_first_of(listed.missing)}."] if listed.missing else []
+        raise InputError(folder, "it gave no clips", " ".join(absent + listed.left_out[:3]) or "Check its lists.")
+    listed.left_out += _named(output / "missing.txt", listed.missing, "are listed and not there")
+    listed.left_out += _named(output / "unlisted.txt", listed.unlisted, "are there and not listed")
     _write_index(output / "index.csv", rows)
     _write_pairs(output / "mirror_pairs.txt", listed.mirror_pairs, rows)
     return {"clips": len(rows), "left_out": listed.left_out}
 
 
-def _clip_name(entry: Entry, extractor: Extractor, mirror: bool) -> str:
-    if entry.path.suffix.lower() != POSE_SUFFIX:
-        return extractor.clip_name(entry.path, entry.file)
+def _source(recording: Recording) -> Path | Excerpt:
+    return recording.excerpt or recording.entry.path
+
+
+def _clip_name(recording: Recording, extractor: Extractor, mirror: bool) -> str:
+    entry, part = recording.entry, recording.excerpt
+    if entry.path.suffix.lower() not in _READERS:
+        extent = "" if part is None else f" {part.start_s} {part.end_s} {part.box}"
+        return extractor.clip_name(entry.path, entry.file + extent)
     status = entry.path.stat()
     return hashed_name(entry.path.stem, entry.file, status.st_size, status.st_mtime_ns, mirror)
+
+
+def _named(path: Path, names: Sequence[str], fault: str) -> list[str]:
+    """One message for all `names`, which go into the file `path`."""
+    if not names:
+        path.unlink(missing_ok=True)
+        return []
+    with replacing(path) as file:
+        file.write("\n".join([*names, ""]).encode(errors="replace"))
+    return [f"the recordings that {fault}: {_first_of(names)}. {path} names them all."]
+
+
+def _first_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
 def _rows(recording: Recording, clip: Clip, tracked: Path, output: Path) -> Iterator[list[str]]:
@@ -128,11 +177,11 @@ def _write_index(path: Path, rows: list[list[str]]) -> None:
         file.write(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig", "replace"))
 
 
-def _write_pairs(path: Path, pairs: Sequence[tuple[str, str]], rows: list[list[str]]) -> None:
-    """A pair with a gloss that was left out would make the data set unreadable."""
-    written = {name_key(gloss) for row in rows for gloss in row[2].split()}
-    if kept := [" ".join(pair) for pair in pairs if set(map(name_key, pair)) <= written]:
-        with replacing(path) as file:
-            file.write("\n".join([*kept, ""]).encode())
-    else:
+def _write_pairs(path: Path, pairs: Sequence[tuple[str, str]] | None, rows: list[list[str]]) -> None:
+    """A pair with a gloss that was left out would make the data set unreadable. An empty file says there are none."""
+    if pairs is None:
         path.unlink(missing_ok=True)
+        return
+    written = {name_key(gloss) for row in rows for gloss in row[2].split()}
+    with replacing(path) as file:
+        file.write("".join(f"{' '.join(pair)}\n" for pair in pairs if set(map(name_key, pair)) <= written).encode())

@@ -2,46 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.edge.formats.files import name_key
-from signloop.edge.formats.take_folder import VIDEO_SUFFIXES, gloss_by_name, shown_files
+from signloop.edge.formats.take_folder import gloss_by_name, shown_files
+from signloop.training.corpus.asl_citizen import list_asl_citizen
+from signloop.training.corpus.contest import PARQUET_SUFFIX, list_contest
 from signloop.training.corpus.elan import Mark, Transcript, read_eaf
+from signloop.training.corpus.include import list_include
+from signloop.training.corpus.published import MEDIA_SUFFIXES, media_among, take_name
+from signloop.training.corpus.recordings import Corpus, Recording
+from signloop.training.corpus.wlasl import list_wlasl
 
-POSE_SUFFIX = ".pose"
-# Of two files of one take, the earlier kind is used.
-_SUFFIXES = (POSE_SUFFIX, *VIDEO_SUFFIXES)
 # With no sentence tier, a pause this long ends a sentence.
 _PAUSE_S = 1.0
-
-
-@dataclass(frozen=True)
-class Recording:
-    """It is one sentence, as `entry` says, or else has `sentences`. `marks` are all its glosses, in its seconds."""
-
-    entry: Entry
-    sentences: Sequence[Sequence[Mark]] | None = None
-    marks: Sequence[Mark] = ()
-
-
-@dataclass
-class Corpus:
-    # Where the glosses came from, in words.
-    origin: str
-    recordings: list[Recording] = field(default_factory=list)
-    mirror_pairs: Sequence[tuple[str, str]] = ()
-    left_out: list[str] = field(default_factory=list)
-
-    @contextmanager
-    def or_left_out(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self.left_out.append(str(error))
 
 
 def list_corpus(folder: Path, tiers: Sequence[str], sentence_tier: str | None) -> Corpus:
@@ -63,25 +39,22 @@ def list_corpus(folder: Path, tiers: Sequence[str], sentence_tier: str | None) -
     if index is not None:
         listed = load_dataset(folder)
         return Corpus(index.name, [Recording(entry) for entry in listed.entries], listed.mirror_pairs)
+    if published := list_wlasl(files) or list_asl_citizen(files) or list_contest(files) or list_include(folder, files):
+        return published
+    if not media and any(path.suffix.lower() == PARQUET_SUFFIX for path in files):
+        raise InputError(folder, "its parquet files have no train.csv", "Put the contest's train.csv in this folder.")
     if not media:
-        remedy = f"Their names must end in {', '.join(_SUFFIXES)}."
+        remedy = f"Their names must end in {', '.join(MEDIA_SUFFIXES)}."
         raise InputError(folder, "it has no videos and no .pose files", remedy)
     return Corpus("the names of their files or folders", [_by_name(path, folder) for path in media])
 
 
-def _take(path: Path | PurePosixPath) -> str:
-    """`a.mp4.pose` is of the take `a`."""
-    inner = PurePosixPath(path.stem)
-    return inner.stem if inner.suffix.lower() in _SUFFIXES else path.stem
-
-
 def _one_for_each_take(files: Sequence[Path]) -> list[Path]:
-    found = [path for suffix in reversed(_SUFFIXES) for path in files if path.suffix.lower() == suffix]
-    return sorted({(path.parent, name_key(_take(path))): path for path in found}.values())
+    return sorted({(path.parent, name_key(take_name(path.name))): path for path in media_among(files)}.values())
 
 
 def _by_name(path: Path, folder: Path) -> Recording:
-    gloss = gloss_by_name(path, folder, _take(path))
+    gloss = gloss_by_name(path, folder, take_name(path.name))
     return Recording(Entry(path.relative_to(folder).as_posix(), path, "", (gloss,), "", None))
 
 
@@ -104,20 +77,20 @@ def _add_transcribed(
 def _medium(path: Path, transcript: Transcript, media: list[Path]) -> tuple[Path, float]:
     """A link is often to another computer's folders, so it counts by its name. Only the corpus is searched."""
     links = [(PurePosixPath(link), origin_s) for link, origin_s in transcript.media.items()]
-    links = [link for link in links if link[0].suffix.lower() in _SUFFIXES]
-    choices = [*links, (PurePosixPath(path.name), links[0][1] if links else 0.0)]
-    if transcript.has_other_people and len({_take(link) for link, _ in links}) > 1:
+    links = [link for link in links if link[0].suffix.lower() in MEDIA_SUFFIXES]
+    choices = [*links, (PurePosixPath(path.stem), links[0][1] if links else 0.0)]
+    if transcript.has_other_people and len({take_name(link.name) for link, _ in links}) > 1:
         own = rf"(?<![^\W_]){re.escape(name_key(transcript.person))}(?![^\W_])"
         choices = [link for link in links if transcript.person and re.search(own, name_key(link[0].stem))]
         if not choices:
             cause = f"it has several people, and no video is named after '{transcript.person}'"
             raise InputError(path, cause, "Put the participant in the video's name, or link only that video.")
     for linked, origin_s in choices:
-        if named := [one for one in media if name_key(_take(one)) == name_key(_take(linked))]:
+        if named := [one for one in media if name_key(take_name(one.name)) == name_key(take_name(linked.name))]:
             exact = [one for one in named if one.parent.resolve() == (path.parent / linked).parent.resolve()]
             near = exact or [one for one in named if one.parent == path.parent] or named
             if len(near) > 1:
-                raise InputError(path, f"several folders have a '{linked.stem}'", "Put its video beside it.")
+                raise InputError(path, f"several folders have a '{take_name(linked.name)}'", "Put its video beside it.")
             return near[0], origin_s
     remedy = "Put the video beside it, under the name that it links to."
     raise InputError(path, "its video is not in the corpus", remedy)

@@ -10,6 +10,7 @@ from signloop.edge.core.clip import Clip
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.clip import MAX_UNPACKED_BYTES, checked_clip
 
+POSE_SUFFIX = ".pose"
 # As MediaPipe Holistic and OpenPose name them. Both have our order of points.
 _HANDS = (("left_hand_landmarks", "hand_left_keypoints_2d"), ("right_hand_landmarks", "hand_right_keypoints_2d"))
 # Frames a second, frames and people.
@@ -30,7 +31,7 @@ class _Bytes:
 
 
 def read_pose_file(path: Path, mirror: bool = False) -> Clip:
-    """The first person's hands. The body is left out, since a webcam gives none to the pack that learns from them."""
+    """The first person's hands."""
     if path.stat().st_size > MAX_UNPACKED_BYTES:
         raise InputError(path, "it is over 2 GiB", "Split it.")
     try:

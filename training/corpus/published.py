@@ -1,0 +1,75 @@
+"""What the published corpora of single signs share: an index whose rows name files that may not be there."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from signloop.edge.core.errors import InputError
+from signloop.edge.formats.dataset import SPLITS, Entry, as_gloss
+from signloop.edge.formats.files import name_key
+from signloop.edge.formats.take_folder import VIDEO_SUFFIXES, shown_files
+from signloop.edge.sources.excerpts import Excerpt
+from signloop.training.corpus.pose_files import POSE_SUFFIX
+from signloop.training.corpus.recordings import Corpus, Recording
+
+# Of two files of one take, the earlier kind is used. Some of WLASL's sites serve Flash.
+MEDIA_SUFFIXES = (POSE_SUFFIX, *VIDEO_SUFFIXES, ".swf")
+
+
+@dataclass(frozen=True)
+class Row:
+    """`where` is its place in the index, `name` is its name for the take, and `path` is None if that is not there."""
+
+    where: str
+    name: str
+    path: Path | None
+    sign: str
+    person: str = ""
+    split: str | None = None
+    excerpt: Excerpt | None = None
+
+
+def corpus_of(origin: str, rows: Iterable[Row], present: Iterable[Path]) -> Corpus:
+    """`present` are the takes that are there, whether or not a row names them."""
+    unlisted = set(present)
+    # LEFT and RIGHT are no mirror images in these languages, as they are among arm signals.
+    corpus, seen = Corpus(origin, mirror_pairs=()), dict[tuple[Path, Excerpt | None], Recording]()
+    for row in rows:
+        if row.path is None:
+            corpus.missing.append(row.name if row.name.strip(".") else row.where)
+            continue
+        unlisted.discard(row.path)
+        with corpus.or_left_out():
+            if not (gloss := as_gloss(row.sign)):
+                raise InputError(row.where, f"{row.name} has no gloss", "Write what is signed.")
+            split = "" if row.split is None else SPLITS.get(row.split.strip().casefold())
+            if split is None or (row.split is not None and not split):
+                raise InputError(row.where, f"unknown split '{row.split}'", "Write train, val or test.")
+            recording = Recording(Entry(row.name, row.path, row.person, (gloss,), split, None), excerpt=row.excerpt)
+            if seen.setdefault((row.path, row.excerpt), recording) != recording:
+                raise InputError(row.where, f"{row.name} is listed before with other values", "Keep one of the two.")
+    corpus.recordings, corpus.unlisted = list(seen.values()), sorted(map(str, unlisted))
+    return corpus
+
+
+def take_name(file: str) -> str:
+    """Without its kind, since people convert videos and keep the index. `a.mp4.pose` is of the take `a`."""
+    stem, _, suffix = file.rpartition(".")
+    return take_name(stem) if stem and f".{suffix.lower()}" in MEDIA_SUFFIXES else file
+
+
+def media_among(files: Iterable[Path]) -> list[Path]:
+    """Videos and .pose files, with the preferred kinds last."""
+    media = (path for path in files if path.suffix.lower() in MEDIA_SUFFIXES)
+    return sorted(media, key=lambda path: -MEDIA_SUFFIXES.index(path.suffix.lower()))
+
+
+def takes_under(root: Path, folder_name: str) -> dict[str, Path]:
+    """By the `name_key` of their `take_name`. The folder may be a link."""
+    folders = (path for path in root.iterdir() if path.name.casefold() == folder_name and path.is_dir())
+    files = (path for folder in folders for path in shown_files(folder))
+    return {name_key(take_name(path.name)): path for path in media_among(files)}
+
+
+def shallowest(paths: Iterable[Path]) -> Path | None:
+    return min(paths, key=lambda path: (len(path.parts), path), default=None)
