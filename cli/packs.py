@@ -24,7 +24,7 @@ from signloop.edge.maintenance.store import Copy, installed_names, stored_copies
 from signloop.edge.maintenance.store_sources import packs_to_install
 from signloop.edge.sources.opencv import require_opencv
 
-packs = Typer(help="List or show packs, fetch or import MediaPipe's models, and update or roll back those of a device.")
+packs = Typer(help="List or show packs, fetch or import others' models, and update or roll back those of a device.")
 
 State = Annotated[Path, Option(metavar="DIR", help="The device's state folder.")]
 Name = Annotated[str, Argument(metavar="NAME", help="An installed pack.")]
@@ -112,15 +112,30 @@ def show(
 def import_models(
     source: Annotated[
         Path,
-        Argument(metavar="SOURCE", help="hand_landmarker.task, Google's wheel, or a folder with the .tflite files."),
+        Argument(
+            metavar="SOURCE",
+            help="A model.tflite of the contest asl-signs, or its folder or zip. Or else MediaPipe's "
+            "hand_landmarker.task, Google's wheel, or a folder with the two .tflite files.",
+        ),
     ],
     output: Output,
+    labels: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The contest model's label map, if it is not beside the model or one folder up."),
+    ] = None,
     lite: Annotated[bool, Option("--lite", help="Take the smaller and faster pair of a wheel or a folder.")] = False,
 ) -> None:
-    """Make a pose pack of MediaPipe's palm and hand landmark models."""
+    """Make a signs pack of a model of the Kaggle contest asl-signs, or a pose pack of MediaPipe's hand models."""
     require_opencv()
-    from signloop.edge.perception.importing import import_mediapipe
+    from signloop.edge.perception.importing import has_hand_models, import_mediapipe
+    from signloop.edge.recognisers.signs.contest.importing import import_contest_model, is_contest_source
 
+    if labels is not None or (is_contest_source(source) and not has_hand_models(source)):
+        if lite:
+            raise InputError(source, "--lite is for MediaPipe's hand models", "Leave it out.")
+        pack = import_contest_model(source, output, labels)
+        say(printable(f"Wrote {output}: {len(pack.labels)} signs. {pack.manifest.training.terms}."))
+        return
     pack = import_mediapipe(source, output, lite)
     say(printable(f"Wrote {output}: {pack.manifest.training.terms}."))
 

@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, as_pack, check_destination, load_pack, write_pack
+from signloop.edge.formats.pack import (
+    STARTER_PACKS,
+    Pack,
+    PackLike,
+    as_pack,
+    check_destination,
+    load_pack,
+    refuse_contest_model,
+    write_pack,
+)
 from signloop.export.gate import Fault, Gate, Measurement
 from signloop.export.packing import MAX_LOSS, notes, with_passed
 from signloop.export.precision import Converter, Passed
@@ -36,6 +45,7 @@ def export_pack(
     """
     wanted = _checked_options(variants, max_loss, examples)
     opened, note = as_pack(pack), notes(progress)
+    refuse_contest_model(opened)
     if is_imported(opened):
         wanted = _for_imported(opened, wanted, is_named=bool(variants))
     folder, task = _destination(opened, output), task_of(opened)

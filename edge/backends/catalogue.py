@@ -85,8 +85,9 @@ def choices_in(pack: Pack, name: str) -> list[Choice]:
 
 
 def stays_on_tflite(pack: Pack) -> bool:
-    """The body models of `landmarks` can't be exported, and must still run beside packs on any back end."""
-    return pack.manifest.pose is not None and pack.manifest.pose.method == "holistic"
+    """The body models of `landmarks` and a contest's model can't be exported, and must run beside any back end."""
+    manifest = pack.manifest
+    return manifest.features == "holistic-1" or (manifest.pose is not None and manifest.pose.method == "holistic")
 
 
 def installed_choices(pack: Pack) -> list[Choice]:

@@ -37,6 +37,12 @@ def tensor_shapes(model: bytes) -> tuple[list[tuple[int, ...]], list[tuple[int, 
     return [tuple(one["shape"].tolist()) for one in given], [tuple(one["shape"].tolist()) for one in taken]
 
 
+def input_signatures(model: bytes) -> list[tuple[int, ...]]:
+    """As `tensor_shapes` gives for its inputs, but with -1 for an axis of any length."""
+    interpreter = _runtime("ai_edge_litert").Interpreter(model_content=model)
+    return [tuple(one["shape_signature"].tolist()) for one in interpreter.get_input_details()]
+
+
 def _runtime(library: str) -> ModuleType:
     with warnings.catch_warnings():
         # LiteRT asks for a newer Python at each import, and JetPack 6 has none.

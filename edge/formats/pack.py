@@ -39,7 +39,7 @@ _STORED_NAME = r"[a-z0-9-]+\.[0-9a-f]{12}\.(tflite|onnx|safetensors|npz)"
 # Which kinds can run is for the runtime's registry to say.
 Kind = Annotated[str, Field(pattern="^[a-z][a-z-]{0,31}$")]
 # Which definition of the networks' inputs and outputs they were trained on.
-Features = Literal["tracks-1", "sign-runs-1", "hand-crop-1", "body-view-1", "colour-1"]
+Features = Literal["tracks-1", "sign-runs-1", "holistic-1", "hand-crop-1", "body-view-1", "colour-1"]
 _REMEDY = "Copy the pack again, or train it again."
 
 
@@ -103,9 +103,10 @@ class Manifest(_Strict):
         used = {gloss for group in (*self.signs.sentences, *self.signs.mirror_pairs) for gloss in group}
         if strangers := sorted(used - set(self.labels)):
             raise ValueError(f"'{strangers[0]}' is not among its labels")
-        if (self.signs.encoder is not None) != (self.features == "sign-runs-1"):
+        has_encoder, is_imported = self.signs.encoder is not None, self.signs.contest is not None
+        if (has_encoder, is_imported) != (self.features == "sign-runs-1", self.features == "holistic-1"):
             raise ValueError("its settings don't fit its features")
-        if self.signs.encoder is None and len(self.signs.usual_summary_prob) != len(self.labels):
+        if not (has_encoder or is_imported) and len(self.signs.usual_summary_prob) != len(self.labels):
             raise ValueError("its settings don't fit its labels")
         inputs = self.inputs
         if (
@@ -181,6 +182,13 @@ def misfit(pack: Pack) -> InputError:
     return InputError(
         pack.folder / MANIFEST, "its models don't fit its method and labels", "Undo any edits, or train it again."
     )
+
+
+def refuse_contest_model(pack: Pack) -> None:
+    """For whatever would train, teach or export it."""
+    if pack.manifest.signs is not None and pack.manifest.signs.contest is not None:
+        cause = "it holds an imported TFLite model, which can't be changed"
+        raise InputError(pack.folder, cause, "Run it as it is, or start from a pack such as 'isl'.")
 
 
 def starter_names() -> list[str]:

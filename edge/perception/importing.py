@@ -80,6 +80,11 @@ def import_mediapipe(source: str | os.PathLike[str], output: str | os.PathLike[s
     return load_pack(output)
 
 
+def has_hand_models(source: Path) -> bool:
+    names = [name.format(size) for own in _NAMES.values() for name in own for size in ("full", "lite")]
+    return (source.is_dir() or zipfile.is_zipfile(source)) and any(_models(source, names))
+
+
 def _models(source: Path, names: Sequence[str]) -> Iterator[tuple[str, bytes]]:
     if not source.is_dir():
         with open_zip(source) as archive:

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Dataset, Entry
-from signloop.edge.formats.pack import Pack, PackLike, as_pack, load_pack, starter_names
+from signloop.edge.formats.pack import Pack, PackLike, as_pack, load_pack, refuse_contest_model, starter_names
 from signloop.edge.formats.settings.signs import HandShape
 from signloop.edge.formats.take_folder import open_takes
 from signloop.edge.perception.perception import Perception
@@ -59,6 +59,8 @@ def train_signs(
     if hand_shape not in (None, *get_args(HandShape)):
         raise InputError(f"hand shape '{hand_shape}'", "there is no such use", "Choose required, optional or off.")
     opened, parent = open_takes(dataset), None if start_from is None else as_pack(start_from)
+    if parent is not None:
+        refuse_contest_model(parent)
     labels, settings = vocabulary(opened)
     settings = adjusted(settings, labels, sentences=sentences, only_sentences=only_sentences, cutter=cutter)
     grammar_of(settings, labels)  # One that is too large is refused now, not after training.

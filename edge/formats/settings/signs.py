@@ -26,6 +26,15 @@ class EncoderSettings(BaseModel):
     reads_body: bool = False
 
 
+class ContestSettings(BaseModel):
+    """Of an imported model in the format of the Kaggle contest `asl-signs`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    # Otherwise it gives probabilities.
+    gives_logits: bool
+
+
 class SignSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -41,6 +50,7 @@ class SignSettings(BaseModel):
     usual_summary_prob: tuple[Annotated[float, Field(gt=0, le=1)], ...] = ()
     # Only in a pack that is read by the encoder. Of the weights below, it uses the grammar's and the hand switch's.
     encoder: EncoderSettings | None = None
+    contest: ContestSettings | None = None
     # A path's score adds these times: each step's frame log probability, each word's log
     # probability by the classifier, the discriminant and the grammar, and each word. It loses the last two
     # for each raised step outside a word (as a frame log probability) and each change of dominant hand.

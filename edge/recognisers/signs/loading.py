@@ -15,6 +15,7 @@ from signloop.edge.formats.settings.signs import SignSettings
 from signloop.edge.formats.signer import load_signer
 from signloop.edge.recognisers.handshape.crops import CROP_PX, crop_input
 from signloop.edge.recognisers.setup import Setup
+from signloop.edge.recognisers.signs.contest.decoder import check_contest_pack
 from signloop.edge.recognisers.signs.encoder import ENCODER, Encoder
 from signloop.edge.recognisers.signs.features import (
     FIRST_WORD,
@@ -85,7 +86,10 @@ def load(pack: Pack, setup: Setup) -> SignRecogniser:
 
 def load_recogniser(pack: Pack, backend: str = "auto", settings: SignSettings | None = None) -> SignRecogniser:
     manifest = pack.manifest
-    if (vocabulary := None if pack.signs.encoder is None else load_vocabulary(pack)) is None:
+    vocabulary = None if pack.signs.encoder is None else load_vocabulary(pack)
+    if pack.signs.contest is not None:
+        check_contest_pack(pack)
+    elif vocabulary is None:
         _check_shapes(pack)
     networks = load_networks(pack, backend)
     model = SignModel(manifest.labels, manifest.inputs, settings or pack.signs, networks, vocabulary)

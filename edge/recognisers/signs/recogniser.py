@@ -14,7 +14,8 @@ from signloop.edge.core.recogniser import BREAK_S, Recogniser, Result
 from signloop.edge.formats.signer import SignerCalibration
 from signloop.edge.recognisers.signs.activity import Activity, ActivityDetector
 from signloop.edge.recognisers.signs.bilstm_decoder import BilstmDecoder
-from signloop.edge.recognisers.signs.decoder import MAX_STEPS, RUNS_PER_BOUNDARY, Hypothesis
+from signloop.edge.recognisers.signs.contest.decoder import ContestDecoder
+from signloop.edge.recognisers.signs.decoder import MAX_STEPS, RUNS_PER_BOUNDARY, Decoder, Hypothesis
 from signloop.edge.recognisers.signs.encoder_decoder import EncoderDecoder
 from signloop.edge.recognisers.signs.features import PAST_STEPS
 from signloop.edge.recognisers.signs.model import SignModel
@@ -80,7 +81,7 @@ class SignRecogniser(Recogniser):
         self.model, self.needs = model, model.layout.inputs
         # For plots and measurements: gets each finished utterance's boundaries, in seconds.
         self.on_boundaries: Callable[[np.ndarray], None] | None = None
-        self._decoder = BilstmDecoder(model) if model.vocabulary is None else EncoderDecoder(model)
+        self._decoder = _decoder_of(model)
         self._provisional = True
         self._signer: SignerCalibration | None = None
         self._restart()
@@ -308,6 +309,12 @@ class SignRecogniser(Recogniser):
                 **extent,
             }
         ]
+
+
+def _decoder_of(model: SignModel) -> Decoder | ContestDecoder:
+    if model.settings.contest is not None:
+        return ContestDecoder(model)
+    return BilstmDecoder(model) if model.vocabulary is None else EncoderDecoder(model)
 
 
 def _doubt(best: Hypothesis, min_confidence: float) -> Reason | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.pack import Manifest, Pack, arrays_file, misfit, stored_arrays
+from signloop.edge.formats.pack import Manifest, Pack, arrays_file, misfit, refuse_contest_model, stored_arrays
 from signloop.edge.formats.settings.signs import MAX_WORD_S, EncoderSettings
 from signloop.edge.recognisers.signs.encoder import ENCODER, INPUT_SHAPE, SUMMARY_VALUES, Encoding, unit
 from signloop.edge.recognisers.signs.sign_examples import EXAMPLE_SHAPE
@@ -83,6 +83,7 @@ def form_priors(encoding: Encoding) -> np.ndarray:
 
 
 def load_vocabulary(pack: Pack) -> Vocabulary:
+    refuse_contest_model(pack)
     if pack.signs.encoder is None:
         cause = "it reads signs with the BiLSTM, and has no encoder"
         raise InputError(pack.folder, cause, "Give a pack such as 'isl', or train this one with --method encoder.")
