@@ -14,7 +14,7 @@ from signloop.edge.perception.regions import FINGERS
 from signloop.edge.recognisers.signs.vocabulary import Sign
 from signloop.edge.sinks.overlay.drawing import GREY, LEFT, RIGHT, WHITE, is_drawable
 from signloop.edge.sinks.overlay.lettering import write
-from signloop.edge.sinks.overlay.video import video_file
+from signloop.edge.sinks.overlay.video import VIDEO_FORMATS, video_file
 from signloop.kernels.sign_tracks import HAND, HEAD, MOUTH, SHOULDERS
 
 # A GIF is held in memory until it is whole.
@@ -34,6 +34,8 @@ def draw_signs(signs: Sequence[Sign], path: Path) -> None:
     rows = math.ceil(min(len(signs), _PAGE_SIGNS) / columns)
     tile_px = min(_PAGE_PX // columns, _LARGEST_TILE_PX) // 2 * 2
     images = _images(signs, rows, columns, tile_px)
+    if path.suffix.lower() not in (".gif", *VIDEO_FORMATS):
+        raise InputError(path, "not an animation's name", f"End it in one of: .gif, {', '.join(VIDEO_FORMATS)}.")
     if path.suffix.lower() != ".gif":
         with video_file(path, columns * tile_px, rows * tile_px, 1 / _FPS) as add:
             for number, image in enumerate(images):

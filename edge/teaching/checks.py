@@ -16,7 +16,8 @@ from signloop.edge.teaching.listing import Warn, some
 from signloop.edge.teaching.takes import Take
 
 # Similarities in the encoder's space. docs/measurements.md has how often each is crossed.
-DISAGREE_BELOW, ALIKE_ABOVE = 0.4, 0.75
+DISAGREE_BELOW, ALIKE_ABOVE = 0.3, 0.75
+_SAME_SIGN_ABOVE = 0.5
 CHECKED_TAKES = 5
 
 
@@ -44,7 +45,7 @@ def disagreements(groups: Mapping[str, Sequence[Take]]) -> Iterator[str]:
 def second_meanings(kept: Sequence[Sign], new: Sequence[Sign]) -> Iterator[str]:
     known = {sign.label: sign for sign in kept}
     for sign in new:
-        if sign.label in known and sign_similarities(sign, [known[sign.label]])[0] < DISAGREE_BELOW:
+        if sign.label in known and sign_similarities(sign, [known[sign.label]])[0] < _SAME_SIGN_ABOVE:
             yield (
                 f"The pack already had a sign '{sign.label}', which looks different. Both are now read as that. "
                 f"To keep only yours, add --remove {sign.label}."

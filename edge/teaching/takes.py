@@ -14,6 +14,7 @@ from signloop.edge.recognisers.signs.encoder import Encoder
 from signloop.edge.recognisers.signs.prototypes import EncodedTake, encode_take
 from signloop.edge.recognisers.signs.tracks import STEP_HZ, PoseLayout, TrackCleaner
 from signloop.edge.teaching.listing import Warn
+from signloop.kernels.sign_tracks import HAND, WRISTS
 
 MAX_TAKE_S = 2 * MAX_UTTERANCE_S
 # A rest this long parts two movements, and one that is shorter than this is no sign.
@@ -46,11 +47,17 @@ def takes_of(entry: Entry, clip: Clip, encoder: Encoder, inputs: Modalities, war
     for gloss, piece in zip(entry.glosses, pieces, strict=True):
         name = entry.file if len(pieces) == 1 else f"{entry.file} ({gloss})"
         encoded = encode_take(encoder, piece)
-        if encoded is None or len(encoded.t) < _FEWEST_FRAMES:
+        if encoded is None or _frames_with_hands(encoded, inputs) < _FEWEST_FRAMES:
             raise InputError(name, "no hands were found in it", "Film the signer from the head to the waist, well lit.")
         if encoded.t[-1] - encoded.t[0] > MAX_WORD_S:
             raise InputError(name, f"its sign lasts over {MAX_WORD_S:g} s", "Cut it to one sign.")
         yield Take(name, gloss, piece, encoded)
+
+
+def _frames_with_hands(take: EncodedTake, inputs: Modalities) -> int:
+    """The encoder reads the wrists where landmarks are missing, but a pack that needs landmarks notices no signing."""
+    points = take.frames[:, : 2 * HAND] if inputs.hand_dims else take.frames[:, WRISTS:]
+    return int(np.isfinite(points).any(axis=(1, 2)).sum())
 
 
 def _main_movement(name: str, clip: Clip, inputs: Modalities, warn: Warn) -> Clip:

@@ -11,7 +11,7 @@ import numpy as np
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.files import replacing
 
-_FORMATS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
+VIDEO_FORMATS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICK_S = Fraction(1, 1000)
 
 
@@ -22,12 +22,12 @@ class _NoImages(Exception):
 @contextmanager
 def video_file(path: Path, width: int, height: int, period_s: float) -> Iterator[Callable[[np.ndarray, float], None]]:
     """A function that adds an image at a time in seconds. With one or more, the finished file replaces `path`."""
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(path, "not a video's name", f"End it in one of: {', '.join(_FORMATS)}.")
+    if path.suffix.lower() not in VIDEO_FORMATS:
+        raise InputError(path, "not a video's name", f"End it in one of: {', '.join(VIDEO_FORMATS)}.")
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise InputError(path, "no file can be written there", "Name a file in a folder that exists.")
     try:
-        with replacing(path) as file, av.open(file, "w", format=_FORMATS[path.suffix.lower()]) as container:
+        with replacing(path) as file, av.open(file, "w", format=VIDEO_FORMATS[path.suffix.lower()]) as container:
             rate = min(max(round(1 / period_s), 1), 1000)
             # One thread leaves the other cores to the loop. Not every build of FFmpeg has H.264.
             if "libx264" in av.codecs_available:
