@@ -13,11 +13,10 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
-import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from signloop.edge.core.clip import Clip
+from signloop.edge.core.clip import Clip, joined
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
 from signloop.edge.formats.cache import cache_folder
@@ -119,14 +118,10 @@ class Extractor:
                     raise InputError(video, "reading it was stopped", "Run the command again.")
                 if isinstance(frame, Frame):
                     seen.append(perception.observe(Frame(frame.t, frame.colour)).frame.clip)
-        t = np.concatenate([one.t for one in seen])
+        clip = joined(seen)
         if excerpt.end_s == math.inf:
-            _check_whole(video, excerpt.start_s + t[-1] + stream.period_s)
-        hands, joints, face = (
-            None if getattr(seen[0], array) is None else np.concatenate([getattr(one, array) for one in seen])
-            for array in ("hands", "joints", "face")
-        )
-        return replace(seen[0], t=t, hands=hands, joints=joints, face=face)
+            _check_whole(video, excerpt.start_s + clip.t[-1] + stream.period_s)
+        return clip
 
 
 def usable_cores() -> int:
