@@ -22,6 +22,7 @@ class Commander:
     def __init__(self, rules: Commands, thresholds: Mapping[str, float]) -> None:
         self._gate, self._thresholds, self.watches_for_stop = CommandGate(rules), thresholds, bool(rules.stop)
         self._last_t, self._slowness = math.inf, Slowness(_SLOW, ticks=5)
+        self._put_off: list[Said] = []
 
     def tick(self, t: float, results: Sequence[Result], is_read: bool) -> list[Result]:
         """`results` are the recognisers' for a new frame. They got none unless it `is_read`."""
@@ -31,23 +32,29 @@ class Commander:
             if result["type"] == SHOWN
             for hand, confidences in result["confidences"].items()
         ]
-        sentences = [
-            Said(result["pack"], result["glosses"], result["confidence"], result["start"], result["end"])
-            for result in results
-            if result["type"] == "sentence"
-        ]
+        sentences, self._put_off = [*self._put_off, *_sentences(results)], []
         events = self._gate.tick(t, hands, sentences)
         if self._thresholds:
             events += self._slowness.note(is_read and t - self._last_t >= 0.95 * RELEASE_S)
         self._last_t = t
         return events
 
-    def wait(self, t: float) -> list[Result]:
+    def wait(self, t: float, results: Sequence[Result] = ()) -> list[Result]:
+        """Time passes with no new frame. Only a new one starts a command, so a sentence in `results` waits for it."""
+        self._put_off = _sentences(results) or self._put_off
         return self._gate.wait(t)
 
     def halt(self, cause: str) -> list[Result]:
-        self._last_t = math.inf
+        self._last_t, self._put_off = math.inf, []
         return self._gate.halt(cause)
+
+
+def _sentences(results: Sequence[Result]) -> list[Said]:
+    return [
+        Said(result["pack"], result["glosses"], result["confidence"], result["start"], result["end"])
+        for result in results
+        if result["type"] == "sentence"
+    ]
 
 
 def open_commander(rules: Commands, packs: Sequence[Pack], report: Report) -> Commander | None:

@@ -55,7 +55,10 @@ class StreamPipeline:
         if is_read := is_wanted(self.observation):
             self._recognise(self.observation)
         if (commander := self._packs.commander) is not None:
-            self._emit(commander.tick(frame.t, self.results, is_read) if is_new else commander.wait(self._freshness.t))
+            if is_new:
+                self._emit(commander.tick(frame.t, self.results, is_read))
+            else:
+                self._emit(commander.wait(self._freshness.t, self.results))
 
     def wait(self, t: float, halt_cause: str | None = None) -> None:
         """Let time pass with no frame. With a `halt_cause`, the active command ends now."""

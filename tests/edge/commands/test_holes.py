@@ -9,7 +9,7 @@ from profiles import profile_of
 
 from signloop.edge import run
 from signloop.edge.core.events import Status
-from signloop.edge.sources import clip_stream
+from signloop.edge.sources.clips import clip_stream, with_colour
 
 RULES = '[commands.sentences]\nswipe_left = "turn_left"'
 
@@ -41,3 +41,17 @@ def test_a_loss_that_is_short_enough_to_bridge_costs_the_command_of_that_sentenc
     source = interrupted(done.clip, done.spans[0][1], 0.05, is_lost=True)
     events = list(run(motions, source, profile=profile_of(tmp_path, RULES)))
     assert [event["t"] > done.spans[1][1] for event in events if event.get("phase") == "start"] == [True]
+
+
+def test_a_sentence_that_ends_on_a_repeated_image_gives_its_command_on_the_next_new_one(motions, tmp_path):
+    clip, rng = signed("swipe_left").clip, np.random.default_rng(0)
+    images = rng.integers(256, size=(len(clip.t), 32, 32, 3), dtype=np.uint8)
+
+    def starts():
+        source = replace(with_colour(clip_stream("camera", [clip]), images), is_live=True)
+        events = run(motions, source, profile=profile_of(tmp_path, RULES))
+        return [event["frame"] for event in events if event.get("phase") == "start"]
+
+    (frame,) = starts()
+    images[frame] = images[frame - 1]
+    assert starts() == [frame + 1]
