@@ -59,12 +59,13 @@ def unmirror(frame: Frame) -> Frame:
         import cv2
 
         colour = cv2.flip(frame.colour, 1)
-    return frame_of(_in_image(frame.clip.mirrored()), frame.index, colour)
+    image = colour if frame.depth_mm is None else frame.depth_mm
+    aspect = _USUAL_ASPECT if image is None else image.shape[1] / image.shape[0]
+    return frame_of(_in_image(frame.clip.mirrored(), aspect), frame.index, colour)
 
 
-def _in_image(clip: Clip) -> Clip:
+def _in_image(clip: Clip, aspect: float) -> Clip:
     """Mirroring puts 2-D points left of the image. One shift for all brings them back, and changes no sign."""
-    aspect = _USUAL_ASPECT if clip.depth is None else clip.depth.shape[2] / clip.depth.shape[1]
     joints, hands, face = (
         points + np.array([aspect, 0], points.dtype) if points is not None and points.shape[-1] == 2 else points
         for points in (clip.joints, clip.hands, clip.face)

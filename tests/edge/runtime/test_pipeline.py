@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 
 from signloop.edge import Event, Frame, InputError, Lens, Pipeline, Rig, draw_observation, run
 from signloop.edge.runtime import registry
+from signloop.edge.sources.corrections import unmirror
 from signloop.simulation.hands.video import filmed
 
 RULES = "[commands]\nhold_s = 0.1\ngestures = {peace = 'go'}\n"
@@ -195,3 +196,8 @@ def test_a_new_kind_of_pack_is_one_module_and_one_line(tmp_path, monkeypatch):
     monkeypatch.setitem(registry.KINDS, "counting", "counting")
     events = played(Pipeline([tmp_path, "pose"]), colour_frames((TWO, 3)))
     assert [event["detail"] for event in of_type(events, "status")] == ["2 hands"]
+
+
+def test_mirrored_landmarks_stay_where_the_hand_is_in_a_wide_image():
+    frame = unmirror(Frame(0.0, np.zeros((90, 160, 3), np.uint8), hands=np.full((2, 21, 2), 10 / 90, np.float32)))
+    assert frame.hands[0, 0] * 90 == pytest.approx((150, 10))
