@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import File
 from signloop.edge.formats.pack import (
     STARTER_PACKS,
     Pack,
@@ -25,8 +26,6 @@ from signloop.export.reference import as_networks, watched_trial
 from signloop.export.variants import VARIANTS
 from signloop.training.task import Task, Trial, shuffled
 from signloop.training.trained import TrainedNetwork
-
-File = str | os.PathLike[str]
 
 
 def export_pack(

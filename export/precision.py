@@ -35,8 +35,8 @@ class Converter:
         if reducer is not None:
             reducibles = {name: reducer(model, self._networks[name].samples) for name, model in floats.items()}
             return self._reduce(variant, floats, reducibles)
-        verdict = self._gate.check(variant, floats)
-        return verdict if isinstance(verdict, Fault) else Passed(floats, {}, verdict)
+        result = self._gate.check(variant, floats)
+        return result if isinstance(result, Fault) else Passed(floats, {}, result)
 
     def _reduce(self, variant: str, floats: Models, reducibles: Mapping[str, Reducible]) -> Passed | Fault:
         """After each fault, the network that does most harm keeps twice as many layers in float, and at last all."""
@@ -48,23 +48,23 @@ class Converter:
         def harm(backend: str, name: str, model: bytes) -> tuple[float, float]:
             return self._gate.loss_alone(variant, backend, name, model), self._gate.drift(variant, backend, name, model)
 
-        while isinstance(verdict := self._gate.check(variant, models), Fault):
-            backend, reduced = verdict.backend, [name for name in models if models[name] != floats[name]]
-            suspects = [name for name in reduced if verdict.network in (None, name)]
+        while isinstance(result := self._gate.check(variant, models), Fault):
+            backend, reduced = result.backend, [name for name in models if models[name] != floats[name]]
+            suspects = [name for name in reduced if result.network in (None, name)]
             if not suspects:
-                return verdict
+                return result
             name = suspects[0] if len(suspects) == 1 else max(suspects, key=lambda n: harm(backend, n, models[n]))
             reducible, drift = reducibles[name], partial(self._gate.drift, variant, backend, name)
             kept[name] = next(steps.setdefault(name, _ever_more_layers(reducible, drift)))
             is_whole = len(kept[name]) == len(reducible.layers)
             if is_whole and reduced == [name]:
-                return verdict  # It would be the float variant under another name.
+                return result  # It would be the float variant under another name.
             models[name] = floats[name] if is_whole else reducible.reduced(kept[name])
             self._note(
-                f"On {backend}, {verdict.cause}. "
+                f"On {backend}, {result.cause}. "
                 f"Keeping {len(kept[name])} of the {len(reducible.layers)} layers of '{name}' in float."
             )
-        return Passed(models, kept, verdict)
+        return Passed(models, kept, result)
 
 
 def _ever_more_layers(reducible: Reducible, drift: Callable[[bytes], float]) -> Iterator[list[str]]:

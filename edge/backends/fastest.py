@@ -71,7 +71,7 @@ def _trials(pack: Pack, choices: list[Choice], threads: int) -> list[Trial]:
 
 
 def _fingerprint(pack: Pack, choices: list[Choice], threads: int) -> str:
-    """Of all that the timings depend on. No runtime is imported for it."""
+    """A hash of all that the timings depend on. No runtime is imported for it."""
     networks = pack.manifest.networks.values()
     models = [(str(choice), [files.variants[choice.variant].sha256 for files in networks]) for choice in choices]
     libraries = sorted({"numpy", *(library for choice in choices for library in choice.backend.libraries)})

@@ -31,7 +31,7 @@ def load_reference(model: bytes) -> Network:
 
 
 def tensor_shapes(model: bytes) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]]]:
-    """Those of its inputs and of its outputs. LiteRT verifies the file, and raises ValueError if it is no model."""
+    """The input and output shapes. LiteRT verifies the file, and raises ValueError if it is no model."""
     interpreter = _runtime("ai_edge_litert").Interpreter(model_content=model)
     given, taken = interpreter.get_input_details(), interpreter.get_output_details()
     return [tuple(one["shape"].tolist()) for one in given], [tuple(one["shape"].tolist()) for one in taken]

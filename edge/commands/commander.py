@@ -1,4 +1,4 @@
-"""Between the loop's packs and the command gate."""
+"""Passing the packs' gestures and sentences to the command gate."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ class Commander:
         self._put_off: list[Said] = []
 
     def tick(self, t: float, results: Sequence[Result], is_read: bool) -> list[Result]:
-        """`results` are the recognisers' for a new frame. They got none unless it `is_read`."""
+        """Take the recognisers' `results` for a new frame. `is_read` is false while idle, when they did not run."""
         hands = [
             Shown((result["pack"], hand), confidences, self._thresholds[result["pack"]])
             for result in results

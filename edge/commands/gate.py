@@ -34,14 +34,17 @@ Hand = tuple[str, int]
 
 @dataclass(frozen=True)
 class Shown:
+    """The gestures that one hand may be showing in this frame."""
+
     hand: Hand
-    # For each label.
     confidences: Mapping[str, float]
     threshold: float
 
 
 @dataclass(frozen=True)
 class Said:
+    """A sentence that a signs pack has recognised."""
+
     pack: str
     glosses: Sequence[str]
     confidence: float

@@ -42,7 +42,7 @@ class Frame:
 
 
 def frame_of(clip: Clip, index: int = 0, colour: np.ndarray | None = None, rig: Rig | None = None) -> Frame:
-    """From a clip of one frame."""
+    """The Frame of a clip that has only one."""
     t, arrays = float(clip.t[0]), (clip.joints, clip.hands, clip.depth, clip.face)
     joints, hands, depth, face = (None if one is None else one[0] for one in arrays)
     return Frame(t, colour, depth, rig, clip.intrinsics, joints, clip.joint_names, hands, index, face, clip.face_names)

@@ -71,13 +71,13 @@ class EngineOutput:
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """`frame` has the signer's joints, face and hands filled in, as a clip stores them."""
+    """The people and hands in one frame. `frame` has the signer's joints, face and hands as a clip stores them."""
 
     frame: Frame
     people: tuple[Person, ...] = ()
     hands: tuple[Hand, ...] = ()
     signer_id: int | None = None
-    # For recognisers, which each read their own engine.
+    # Each engine's own detections. A recogniser reads those of its engine through `output_of`.
     _by_engine: Mapping[object, EngineOutput] = field(default_factory=dict, repr=False)
 
 

@@ -16,7 +16,7 @@ BREAK_S = 0.6
 
 
 class Recogniser(ABC):
-    """It may give a `hands` result for every frame. The pipeline passes on those that bring news."""
+    """Turns observations into results. It may give `hands` for every frame: the pipeline drops the repeats."""
 
     needs: Modalities
 

@@ -7,7 +7,7 @@ _CALM_TICKS = 30
 
 
 class Slowness:
-    """It speaks after `ticks` slow ones in a row. Both of its events have `detail`, which pairs them."""
+    """Gives `too_slow` after `ticks` slow ticks in a row, and later `fast_again`. The same `detail` pairs the two."""
 
     def __init__(self, detail: str, ticks: int) -> None:
         self._detail, self._ticks = detail, ticks

@@ -32,6 +32,10 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+class Abandon(Exception):
+    """Raised inside `replacing`, it leaves the block and keeps the old file."""
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole and on disk."""
@@ -43,6 +47,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(path)
         sync_folder(path.parent)
+    except Abandon:
+        pass
     finally:
         partial.unlink(missing_ok=True)
 
@@ -58,7 +64,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def discard_folder(folder: Path, aside: Path) -> None:
-    """It is first renamed to `aside`, so that a crash leaves it whole or gone."""
+    """Delete `folder`. It is first renamed to `aside`, so that a crash leaves it whole or gone."""
     shutil.rmtree(aside, ignore_errors=True)
     folder.rename(aside)
     sync_folder(folder.parent)

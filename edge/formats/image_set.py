@@ -116,7 +116,7 @@ def _box(row: dict[str, str], where: str) -> Box | None:
 
 
 def with_splits(entries: list[ImageEntry]) -> list[ImageEntry]:
-    """The rule of clip data sets. The hands of one image stay together."""
+    """Hold out a test split by the rule of clip data sets. The hands of one image stay together."""
     held = hold_out([Entry(entry.file, entry.path, entry.person, (entry.label,), "", None) for entry in entries])
     test = {entry.path for entry in held}
     return [replace(entry, split="test" if entry.path in test else "train") for entry in entries]

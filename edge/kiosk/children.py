@@ -17,7 +17,7 @@ _OUR_OWN = (TOKEN_VARIABLE, "NOTIFY_SOCKET", "WATCHDOG_USEC")
 def start_child(
     command: Sequence[str], defaults: Mapping[str, str] | None = None, **options: Any
 ) -> subprocess.Popen[bytes]:
-    """`defaults` are for the environment."""
+    """Start `command` at low priority. `defaults` are environment variables, for those that are not set."""
     environment = {name: value for name, value in {**(defaults or {}), **os.environ}.items() if name not in _OUR_OWN}
     # Its settings are changed from outside, since a preexec_fn means a fork, which would hold up a tick.
     child = subprocess.Popen(command, env=environment, **options)

@@ -33,7 +33,7 @@ _ENDS = {
 
 @dataclass
 class Stage:
-    """`counts` are of each bucket alone, and last of what is beyond them."""
+    """One stage's times. `counts` has an entry for each bucket, not cumulative, and a last for slower ticks."""
 
     counts: list[int] = field(default_factory=lambda: [0] * (len(BUCKETS_S) + 1))
     total_s: float = 0.0
@@ -65,7 +65,7 @@ class Health:
 
     @property
     def command(self) -> str | None:
-        """Its lease is honoured here too."""
+        """The active command's name, or None once it has ended or its lease has run out."""
         event = None if self._command is None else self._command.current()
         return event["name"] if event is not None and event["phase"] != "end" and event["valid_for_s"] > 0 else None
 
@@ -92,7 +92,7 @@ class Health:
             self._note(event["state"], event["detail"])
 
     def summary(self) -> dict[str, Any]:
-        """`down` reads nothing. `degraded` reads, with something amiss."""
+        """The status is `down` if no frames are read, and `degraded` if they are read but there is a problem."""
         problems = [{"state": state, "detail": detail} for (state, _), detail in self._problems.copy().items()]
         status = "degraded" if problems else "ok"
         if self.has(CAMERA_LOST):

@@ -19,7 +19,7 @@ _EVENT_TYPES = ("word", "sentence", "rejected", "command", "status")
 
 @dataclass(frozen=True)
 class Metrics(Collector):
-    """It reads the counts when it is scraped, because the library's own counters would make a tick take locks."""
+    """Reads the counts when it is scraped, because the library's own counters would make a tick take locks."""
 
     state: KioskState
 

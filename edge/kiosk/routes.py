@@ -19,7 +19,7 @@ from signloop.edge.core.events import CAMERA_LOST, Status
 from signloop.edge.kiosk import metrics
 from signloop.edge.kiosk.health import CHOSEN, READING
 from signloop.edge.kiosk.http.access import ASSETS, PAGE_FILES, PAGES, SIGN_IN, Guard, Json, Rules, refusal
-from signloop.edge.kiosk.http.bodies import AnyBody, Choice, Recording, Reply, RequestBody, Take, asked
+from signloop.edge.kiosk.http.bodies import AnyBody, Choice, Recording, Reply, RequestBody, Take, parsed_body
 from signloop.edge.kiosk.state import KioskState
 from signloop.edge.kiosk.visitor.live_image import FPS, SHED_FPS
 
@@ -47,7 +47,7 @@ async def _explain(request: Request, error: Exception) -> Response:
 
 
 def _files() -> list[Route]:
-    """They are read once, so that no path ever comes from a request."""
+    """The pages and their assets. They are read once, so that no path ever comes from a request."""
 
     def serving(file: Path) -> _Endpoint:
         content = file.read_bytes()
@@ -81,7 +81,7 @@ def _for_visitors(state: KioskState) -> list[Route]:
         return Json(state.settings())
 
     async def image(request: Request) -> Response:
-        """The next one. A page asks again when it has shown this, so a slow one gets fewer and never old ones."""
+        """The next live image. A page asks again once it has shown one, so a slow page gets fewer, never old ones."""
         fps = SHED_FPS if state.health.is_strained else FPS
         await asyncio.sleep(state.image.wait_s(fps))
         until = time.monotonic() + _FRAME_WAIT_S
@@ -98,8 +98,8 @@ def _for_visitors(state: KioskState) -> list[Route]:
             raise HTTPException(404, "Only a sentence that is on the screen is spoken, and only with kiosk.voice.")
         return Response(await run_in_threadpool(state.voice.say, text), media_type="audio/wav")
 
-    def choose(ask: Choice) -> None:
-        glosses = state.conversation.choose(ask.question, ask.choice, time.monotonic())
+    def choose(body: Choice) -> None:
+        glosses = state.conversation.choose(body.question, body.choice, time.monotonic())
         # A status and no sentence, so that a tap can never become a command.
         state.report(Status(CHOSEN, " ".join(glosses)))
 
@@ -108,10 +108,10 @@ def _for_visitors(state: KioskState) -> list[Route]:
         Route("/settings", settings),
         Route("/picture.jpg", image),
         Route("/speech/{turn:int}.wav", speech),
-        _change(SIGN_IN, RequestBody, lambda ask: None),
+        _change(SIGN_IN, RequestBody, lambda body: None),
         _change("/choose", Choice, choose, state.show),
-        _change("/reply", Reply, lambda ask: state.conversation.reply(ask.text, time.monotonic()), state.show),
-        _change("/clear", RequestBody, lambda ask: state.conversation.clear(), state.show),
+        _change("/reply", Reply, lambda body: state.conversation.reply(body.text, time.monotonic()), state.show),
+        _change("/clear", RequestBody, lambda body: state.conversation.clear(), state.show),
     ]
 
 
@@ -131,34 +131,34 @@ def _for_operators(state: KioskState) -> list[Route]:
         headers = {"Content-Disposition": 'attachment; filename="takes.zip"'}
         return StreamingResponse(enrolment.take_store.zipped(), headers=headers, media_type="application/zip")
 
-    def record(ask: Recording) -> None:
-        enrolment.record(ask.signs, ask.person, ask.takes, ask.countdown_s)
+    def record(body: Recording) -> None:
+        enrolment.record(body.signs, body.person, body.takes, body.countdown_s)
 
     return [
         Route("/operator/state", overview),
         Route("/operator/take.jpg", film),
         Route("/operator/takes.zip", download),
         _change("/operator/record", Recording, record),
-        _change("/operator/stop-recording", RequestBody, lambda ask: enrolment.recorder.stop()),
-        _change("/operator/discard", Take, lambda ask: enrolment.discard(ask.file)),
-        _change("/operator/train", RequestBody, lambda ask: enrolment.train()),
-        _change("/operator/stop-training", RequestBody, lambda ask: enrolment.trainer.stop()),
-        _change("/operator/switch", RequestBody, lambda ask: enrolment.switch()),
-        _change("/operator/switch-back", RequestBody, lambda ask: enrolment.packs.go_back()),
+        _change("/operator/stop-recording", RequestBody, lambda body: enrolment.recorder.stop()),
+        _change("/operator/discard", Take, lambda body: enrolment.discard(body.file)),
+        _change("/operator/train", RequestBody, lambda body: enrolment.train()),
+        _change("/operator/stop-training", RequestBody, lambda body: enrolment.trainer.stop()),
+        _change("/operator/switch", RequestBody, lambda body: enrolment.switch()),
+        _change("/operator/switch-back", RequestBody, lambda body: enrolment.packs.go_back()),
     ]
 
 
 def _change(
     path: str, model: type[AnyBody], act: Callable[[AnyBody], None], show: Callable[[], None] | None = None
 ) -> Route:
-    """What changes the conversation is done in the server's thread, which owns that, and is then shown."""
+    """A POST route. With `show`, `act` changes the conversation, so it runs in the server's thread, which owns that."""
 
     async def endpoint(request: Request) -> Response:
-        ask = await asked(request, model)
+        body = await parsed_body(request, model)
         if show is None:
-            await run_in_threadpool(act, ask)
+            await run_in_threadpool(act, body)
         else:
-            act(ask)
+            act(body)
             show()
         return Response(status_code=_DONE)
 

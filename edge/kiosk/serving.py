@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 
 class Kiosk:
-    """From `open_kiosk`. It answers already, and says that it is starting."""
+    """A kiosk from `open_kiosk`. Its server already answers, with the status `starting` until frames come."""
 
     def __init__(
         self, address: Address, state: KioskState, server: Server, begin: Callable[..., Iterator[Event]]
@@ -78,7 +78,7 @@ def open_kiosk(
     with ExitStack() as held:
         listener = held.enter_context(wanted.listen())
         state = KioskState(opened, profile, options, folder.absolute(), hooks.statuses.append, note)
-        _mention_strangers(state, opened, profile)
+        _log_unknown_glosses(state, opened, profile)
         if state.enrolment.packs.replaced is None:
             _log.info("No signs pack was given, so the page has no captions until one is taught.")
         server = Server(listener, build_app(state, rules), state.upkeep, state.report, stop)
@@ -126,7 +126,7 @@ def served(
 
 
 def for_stdout(events: Iterator[Event], profile: Profile, stop: threading.Event) -> Iterator[Event]:
-    """A reader that stalls must not hold up the pages. And a service's stdout is the journal, which stores it."""
+    """The events to print. A stalled reader must not hold up the pages, and the journal must not store sentences."""
     events = detached(events, stop)
     return events if profile.kiosk.journal_sentences or not _is_journal() else _without_speech(events)
 
@@ -145,8 +145,8 @@ def _without_speech(events: Iterator[Event]) -> Iterator[Event]:
         close_iterator(events)
 
 
-def _mention_strangers(state: KioskState, packs: Sequence[Pack], profile: Profile) -> None:
-    """It is no fault, since they may yet be taught."""
+def _log_unknown_glosses(state: KioskState, packs: Sequence[Pack], profile: Profile) -> None:
+    """Log the phrase table's glosses that no pack knows. That is no fault, since they may yet be taught."""
     known = [label for pack in filter(None, [*packs, state.enrolment.trainer.pack]) for label in pack.labels]
-    if strangers := state.phrases.strangers(known):
-        _log.info("%s has glosses that no pack knows: %s", profile.kiosk.phrases, ", ".join(strangers[:10]))
+    if unknown := state.phrases.unknown_glosses(known):
+        _log.info("%s has glosses that no pack knows: %s", profile.kiosk.phrases, ", ".join(unknown[:10]))

@@ -29,11 +29,11 @@ from signloop.firmware_config.schema import Profile
 MOST_PAGES = 16
 # A page that hears nothing for a few of these knows that it is cut off.
 _REPEAT_S = 2.0
-_LOOK_S = 0.08
+_CHECK_S = 0.08
 
 
 class KioskState:
-    """`note` stands on the kiosk page."""
+    """`note` is a line of text that the kiosk page shows."""
 
     def __init__(
         self, packs: Sequence[Pack], profile: Profile, options: RunOptions, folder: Path, report: Report, note: str
@@ -54,15 +54,15 @@ class KioskState:
         self._inbox: deque[tuple[Message, bool]] = deque(maxlen=MAX_WAITING_EVENTS)
         self._guide = Guide()
         self._shown: Message | None = None
-        self._looked_at = 0.0
+        self._checked_at = 0.0
 
     def on_tick(self, stream: Stream, frame: Frame, results: list[Event]) -> None:
-        """In the loop. It keeps references, and waits for nothing."""
+        """This runs in the loop, so it only keeps references, and waits for nothing."""
         self.presence.on_tick(stream, frame, results)
         self.enrolment.recorder.on_tick(stream, frame)
 
     def hear(self, event: Event) -> None:
-        """In the thread that passes the events on. The rest of this class is for the server's."""
+        """This runs in the thread that passes the events on. The methods below run in the server's thread."""
         self.health.hear(event)
         self._inbox.append((Message(event), self.enrolment.recorder.progress.is_recording))
 
@@ -73,8 +73,8 @@ class KioskState:
             self.listeners.publish(message)
             if not is_recording:
                 self.conversation.hear(message.event, now)
-        if now - self._looked_at >= _LOOK_S:
-            self._looked_at = now
+        if now - self._checked_at >= _CHECK_S:
+            self._checked_at = now
             self._guide.consider(self._advice(), now)
             self.image.forget_if_older(now - _REPEAT_S)
             self.listeners.keep_alive(now)

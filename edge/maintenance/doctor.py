@@ -44,7 +44,7 @@ def examine(named: Sequence[str], state: Path | None, profile: Profile, source: 
 
 
 def _packs(named: Sequence[str], state: Path | None, packs: list[Pack]) -> Iterator[Finding]:
-    """Adds those that are whole to `packs`."""
+    """Check each pack, and add those that are whole to `packs`."""
     if state is not None and not named:
         yield from _installed(state, packs)
     elif not named:
@@ -73,7 +73,7 @@ def _folders(profile: Profile) -> Iterator[Finding]:
 
 
 def _settings(profile: Profile) -> Iterator[Finding]:
-    """It does not connect to the broker, since that would displace the service's own connection."""
+    """Check the MQTT and kiosk settings. Connecting to the broker would displace the service's own connection."""
     mqtt, kiosk = profile.mqtt, profile.kiosk
     if mqtt.host:
         try:
@@ -91,7 +91,7 @@ def _settings(profile: Profile) -> Iterator[Finding]:
 
 
 def _installed(state: Path, packs: list[Pack]) -> Iterator[Finding]:
-    """Adds to `packs` those that the service would use."""
+    """Check the installed packs, and add to `packs` those that the service would use."""
     if not installed_names(state):
         yield Finding(
             "packs", "fault", f"none is installed in {state}", "Install one with `signloop packs update PACK`."
@@ -116,7 +116,7 @@ def _asked_of(pack: Pack, wanted: str) -> str:
 
 
 def _backends(packs: Sequence[Pack], wanted: str) -> Iterator[Finding]:
-    """One that fails is a fault only if the profile names it, or if a pack is left with none."""
+    """A back end that fails is a fault only if the profile names it, or if a pack is left with none."""
     for name, reason in installed_backends().items():
         if reason is not None and BACKENDS[name].absence():
             yield Finding("backends", "skipped", f"{name}: {reason}", BACKENDS[name].remedy)

@@ -2,10 +2,9 @@
 
 import os
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -42,7 +41,7 @@ class _UsbCamera:
 
 
 def plugged_in_source() -> str | None:
-    """For when neither a flag nor a profile names one."""
+    """The first camera that is plugged in, for when neither a flag nor a profile names a source."""
     if _usb_cameras():
         return "kinect"
     return next((path.name.removeprefix("video") for path in sorted(DEVICE_FILES.glob("video[0-9]"))), None)
@@ -116,10 +115,9 @@ def _usb_cameras() -> list[_UsbCamera]:
 
 def _frames(source: str, camera: Camera, packs: Sequence[Pack]) -> Finding:
     needs = [pack.manifest.inputs for pack in packs]
-    colour = any(map(reads_colour, needs))
-    settings = SourceSettings(camera.mirror, camera.kinect_library, camera.depth_mode, None, colour, camera.sdk_joints)
+    settings = replace(SourceSettings.of(camera, any(map(reads_colour, needs))), wait=False)
     try:
-        with closing(next(open_source(source, None, settings, threading.Event()))) as stream:
+        with closing(next(open_source(source, settings=settings))) as stream:
             count, held = 0, perceived(stream, needs, pose_pack(packs))
             for pack in packs:
                 check_source(pack.name, pack.manifest.inputs, stream, held)

@@ -57,7 +57,7 @@ def self_test(state: Path, folders: Sequence[Path], profile: Path | None) -> Non
 
 
 def try_packs(packs: Sequence[Pack], profile_file: Path | None) -> None:
-    """With a profile, on its back end and on frames like its camera's. Without one, on what each pack needs."""
+    """Run each pack on the profile's back end and on frames like its camera's, or with no profile on blank input."""
     profile = open_profile(profile_file)
     with backend_threads(profile.threads):
         for pack in packs:

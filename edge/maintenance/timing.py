@@ -19,8 +19,6 @@ from signloop.edge.runtime.stats import Latencies
 from signloop.edge.sources import Source
 from signloop.firmware_config.profile import Profile
 
-_ROUTINE = ("heartbeat",)
-
 
 def measure(
     packs: Sequence[PackLike],
@@ -46,7 +44,7 @@ def measure(
     statuses: dict[tuple[str, str], None] = {}
     try:
         for event in events:
-            if event["type"] == "status" and event["state"] not in _ROUTINE:
+            if event["type"] == "status" and event["state"] != "heartbeat":
                 statuses[event["state"], event["detail"]] = None
     finally:
         timer.cancel()

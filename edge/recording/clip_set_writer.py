@@ -17,7 +17,7 @@ from signloop.edge.recording.index_rows import OF_CLIPS, Row, add_row, read_rows
 
 
 class ClipSetWriter(GrowingSet):
-    """Nothing is written before `prepare`."""
+    """Adds clips to a data set. Nothing is written before `prepare`."""
 
     columns = OF_CLIPS
 
@@ -76,6 +76,6 @@ def _have_in_common(one: Modalities, other: Modalities) -> bool:
 
 
 def _frame_checksums(clip: Clip) -> set[int]:
-    """Of what the source gave, and not of what was tracked in it."""
+    """A checksum for each frame, of what the source gave and not of what was tracked in it."""
     frames = next(array for array in (clip.depth, clip.joints, clip.hands) if array is not None)
     return {zlib.crc32(frame.tobytes()) for frame in frames}

@@ -32,7 +32,7 @@ class GrowingSet:
         self._person = checked_name(person, "person", people)
 
     def discard(self, file: str) -> None:
-        """Its row goes first, so the index never lists a missing file. One outside the folder is left as it is."""
+        """Remove a row and then its file, so the index never lists a missing one. A file outside the folder stays."""
         with self._locked():
             if all(row["file"] != file for row in read_rows(self._index, self.columns)):
                 raise InputError(file, f"{self._index} does not list it", "It may have been discarded already.")

@@ -15,7 +15,7 @@ from signloop.edge.recording.index_rows import OF_IMAGES, Row, add_row, read_row
 
 
 class ImageSetWriter(GrowingSet):
-    """Nothing is written before `prepare`."""
+    """Adds photos to a data set. Nothing is written before `prepare`."""
 
     columns = OF_IMAGES
 
@@ -33,7 +33,7 @@ class ImageSetWriter(GrowingSet):
             add_row(self._index, self._row("gesture", (0, 0, 1, 1)), self.columns, rehearse=True)
 
     def photos(self) -> Counter[str]:
-        """How many this person has of each label in this split, by its key."""
+        """How many photos this person has of each label in this split, by its key."""
         split, person = self._split(), name_key(self._person)
         entries = load_image_set(self.folder) if read_rows(self._index, self.columns) else ()
         return Counter(name_key(e.label) for e in entries if name_key(e.person) == person and split in ("", e.split))

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.files import read_text, replacing
+from signloop.edge.formats.files import Abandon, read_text, replacing
 from signloop.edge.formats.image_set import CORNERS
 from signloop.edge.formats.table import find_header, read_table
 
@@ -63,22 +63,15 @@ def _writable_text(index: Path) -> str:
 def _rewrite(
     index: Path, text: str, wanted: list[Row], columns: Columns, misread: InputError, rehearse: bool = False
 ) -> None:
-    try:
-        with replacing(index) as file:
-            file.write(text.encode())
-            file.flush()
-            if index.exists():
-                os.chmod(file.name, stat.S_IMODE(index.stat().st_mode))
-            if not _reads_as(Path(file.name), wanted, columns):
-                raise misread
-            if rehearse:
-                raise _Rehearsed
-    except _Rehearsed:
-        pass
-
-
-class _Rehearsed(Exception):
-    """Leaves `replacing` before it replaces."""
+    with replacing(index) as file:
+        file.write(text.encode())
+        file.flush()
+        if index.exists():
+            os.chmod(file.name, stat.S_IMODE(index.stat().st_mode))
+        if not _reads_as(Path(file.name), wanted, columns):
+            raise misread
+        if rehearse:
+            raise Abandon
 
 
 def _is_blank(index: Path) -> bool:

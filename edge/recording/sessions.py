@@ -111,7 +111,7 @@ def _out_of_step(spoiled: Event, prompt: Sentence) -> InputError:
 
 
 def measure_signer(session: RecordingSession) -> SignerCalibration | None:
-    """None if it was stopped."""
+    """The signer's calibration, or None if the session was stopped."""
     with opened(session) as (first, contents, play):
         for event in play(SignerMeasurer(contents, first.name)):
             if event["type"] == "signer":
@@ -148,9 +148,9 @@ def opened(
             overlay = held.enter_context(closing(open_overlay(first, True, None, first.is_live, stop)))
             hooks = Hooks(on_tick=(overlay.on_tick,))
 
-        def events(listener: Recogniser, own: EngineSet) -> Generator[Event, None, None]:
+        def events(recogniser: Recogniser, own: EngineSet) -> Generator[Event, None, None]:
             options = RunOptions(realtime=first.is_live, stored_joints=session.stored_joints)
-            loop = Loop(PackSet([("teaching", listener)], own), options, stop, hooks=hooks)
+            loop = Loop(PackSet([("teaching", recogniser)], own), options, stop, hooks=hooks)
             unplayed.pop_all()
             for event in loop.run(chain([first], streams)):
                 if event["type"] == "cue":
@@ -161,4 +161,4 @@ def opened(
 
         # Takes of signs keep no colour.
         contents = contents if pose is None else replace(contents, colour=False)
-        yield first, contents, lambda listener, own=engines: held.enter_context(closing(events(listener, own)))
+        yield first, contents, lambda recogniser, own=engines: held.enter_context(closing(events(recogniser, own)))

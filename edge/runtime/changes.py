@@ -1,4 +1,4 @@
-"""Telling of hands only when something about them is new."""
+"""Giving a `hands` event only when a hand comes or goes, or its label, side or person changes."""
 
 from signloop.edge.core.recogniser import Result
 

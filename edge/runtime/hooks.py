@@ -17,7 +17,7 @@ OnTick = Callable[[Stream, Frame, list[Result]], None]
 
 @dataclass(frozen=True)
 class Hooks:
-    """What watches the loop, and what it watches. The functions run in the loop, so they must not wait."""
+    """The loop's callbacks, and its inputs from other threads. The functions run in the loop, so must not wait."""
 
     # Called at each turn: for a frame, and for each try to open a lost camera.
     watchdog: Callable[[], None] | None = None
@@ -26,8 +26,8 @@ class Hooks:
     thermometer: Thermometer | None = None
     # Any thread may add to these. They become `status` events at the next turn.
     statuses: deque[Status] = field(default_factory=lambda: deque(maxlen=64))
-    # Each gets every frame as perceived, with its results. Those hold each pack's hands, also where they are no event.
-    # A source that has colour then gives it.
+    # Each is called with every perceived frame and its results, which include hands that gave no event.
+    # With any of these, a Kinect also decodes its colour.
     on_tick: tuple[OnTick, ...] = ()
     # Where the loop counts its ticks, for a reader on another thread.
     stats: LoopStats | None = None

@@ -47,7 +47,7 @@ class _Playing:
         return True
 
     def t_at(self, now: float) -> float:
-        """From the loop's clock to the stream's."""
+        """The stream's time when the loop's clock shows `now`."""
         return 0.0 if self.t is None else self.t + now - self.arrived
 
 
@@ -101,7 +101,7 @@ class Loop:
         yield self._pipeline.stamped(self._stats.summary(time.process_time() - cpu_began))
 
     def _timed_frames(self, stream: Stream) -> Iterator[Frame | Status]:
-        """In CPU time, since a camera's reader mostly waits."""
+        """Report how long each frame takes to fetch. That is CPU time, since a camera's reader mostly waits."""
         began = time.thread_time()
         for item in stream.frames:
             if isinstance(item, Frame):
@@ -110,11 +110,11 @@ class Loop:
             began = time.thread_time()
 
     def _arrivals(self, stream: Stream) -> Generator[Arrival, None, None]:
-        """Closing these closes the stream."""
+        """The stream's frames and statuses, each with its time of arrival. Closing them closes the stream."""
         if stream.is_camera:
-            yield from guarded(stream.name, newest(stream.frames, self._clock, self._stop, _RELEASE_S, True))
+            yield from guarded(stream.name, newest(stream.frames, self._clock, self._stop, _RELEASE_S))
         elif self._realtime and stream.is_live:
-            yield from newest(stream.frames, self._clock, self._stop, tells_silence=True)
+            yield from newest(stream.frames, self._clock, self._stop)
         else:
             with closing(stream):
                 yield from (paced if self._realtime else unpaced)(stream.frames, self._clock)
@@ -171,7 +171,7 @@ class Loop:
             for on_tick in self._hooks.on_tick:
                 on_tick(stream, observation.frame, self._pipeline.results)
         finally:
-            # They may hold a sentence, or the end of a command.
+            # Even if a hook fails, since the events may hold a sentence, or the end of a command.
             yield from events
 
     def _budget_s(self, stream: Stream) -> float:

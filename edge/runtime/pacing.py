@@ -15,7 +15,7 @@ from signloop.edge.core.frames import Frame
 from signloop.edge.sources.stream import close_iterator
 
 Arrival = tuple[Frame | Status, float]
-# What `newest` can give each time that nothing has come for _SILENCE_S. It is no event.
+# `newest` gives this whenever nothing has come for _SILENCE_S, so that leases still end. It never becomes an event.
 SILENCE = Status("", "")
 _SILENCE_S = 0.05
 _MOST_WAITING = 64
@@ -43,7 +43,7 @@ class MonotonicClock:
 
 
 def paced(frames: Iterator[Frame | Status], clock: Clock) -> Iterator[Arrival]:
-    """The newest frame of a recording at each asking, with the time on `clock` at which it arrived.
+    """Play a recording at its own pace. Each step gives the newest frame that is due, and its time on `clock`.
 
     Frames that arrive while the caller is busy are passed over, so lag never builds up.
     """
@@ -71,11 +71,7 @@ class _NewestFrame(DroppingQueue[Arrival]):
 
 
 def newest(
-    frames: Iterator[Frame | Status],
-    clock: Clock,
-    stop: threading.Event,
-    release_s: float = 0.0,
-    tells_silence: bool = False,
+    frames: Iterator[Frame | Status], clock: Clock, stop: threading.Event, release_s: float = 0.0
 ) -> Generator[Arrival, None, None]:
     """As `paced`, for frames that arrive by themselves. They are fetched on a thread, since fetching waits.
 
@@ -95,13 +91,11 @@ def newest(
             try:
                 yield waiting.get(_SILENCE_S)
             except TimedOut:
-                if tells_silence:
-                    yield SILENCE, clock.now()
+                yield SILENCE, clock.now()
             except Closed:
                 return
-        if tells_silence:
-            # The loop gets a turn to end its command before the wait for the camera's release.
-            yield SILENCE, clock.now()
+        # The loop gets a turn to end its command before the wait for the camera's release.
+        yield SILENCE, clock.now()
     finally:
         left.set()
         thread.join(release_s)

@@ -43,7 +43,7 @@ class PackSet:
 
 
 def check_source(pack_name: str, needed: Modalities, stream: Stream, held: Modalities) -> None:
-    """`held` is what the stream's frames hold after perception."""
+    """Refuse a stream that lacks what the pack needs. `held` is what its frames hold after perception."""
     if lacks := held.lacking(needed):
         cause = f"the pack '{pack_name}' needs {' and '.join(lacks)}, and this source has {stream.contents}"
         raise InputError(stream.name, cause, "Use a source that has them, or train a pack on clips like this one.")
@@ -89,7 +89,7 @@ def _has_signs(packs: Sequence[Pack]) -> bool:
 
 
 def _rules(rules: Commands, packs: Sequence[Pack], min_confidence: float | None) -> Commands:
-    """Beside a signs pack the option is for that, whose thresholds are far too low for a gesture."""
+    """`min_confidence` applies to gestures only without a signs pack, whose thresholds are far too low for them."""
     if min_confidence is None or _has_signs(packs):
         return rules
     if not 0 <= min_confidence <= 1:

@@ -25,7 +25,7 @@ from signloop.edge.sinks.overlay import open_overlay
 from signloop.edge.sinks.registry import copied_to, open_sinks
 from signloop.edge.sources import Source, SourceSettings, Stream, open_source
 from signloop.edge.sources.stream import releasing
-from signloop.firmware_config.schema import Camera, Profile
+from signloop.firmware_config.schema import Profile
 
 
 def chosen_source(source: Source | None, named_profile: Profile | None) -> Source:
@@ -54,7 +54,7 @@ def start(
     # Joints have no known place in a Kinect's mirrored colour, so that is drawn as depth.
     wants_images = (is_drawn or bool(hooks.on_tick)) and not profile.camera.mirror
     colour = wants_images or any(reads_colour(pack.manifest.inputs) for pack in opened)
-    streams = open_source(source, name, _source_settings(profile.camera, _path(options.camera), colour), stop)
+    streams = open_source(source, name, SourceSettings.of(profile.camera, colour, _path(options.camera)), stop)
     first = next(streams)
     realtime = options.realtime or first.is_camera
     with ExitStack() as held, ExitStack() as unless_started:
@@ -98,12 +98,6 @@ def _check_outputs(source: Source, video: Path | None, captions: Path | None) ->
         check_captions(captions)
         if isinstance(source, str | os.PathLike) and os.path.isdir(source):
             raise InputError(captions, "a data set has no one time line for captions", "Give one video or clip.")
-
-
-def _source_settings(camera: Camera, lens_file: Path | None, colour: bool) -> SourceSettings:
-    return SourceSettings(
-        camera.mirror, camera.kinect_library, camera.depth_mode, lens_file, colour, camera.sdk_joints, camera.wait
-    )
 
 
 def _path(file: File | None) -> Path | None:

@@ -36,7 +36,7 @@ class PackSwitch:
             try:
                 self._hand_over(packs)
             except InputError as error:
-                # Its frames hold the networks that were loaded in vain.
+                # The traceback's frames hold the networks that were loaded in vain.
                 traceback.clear_frames(error.__traceback__)
                 raise
             finally:

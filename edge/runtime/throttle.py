@@ -17,7 +17,7 @@ _EARLY = 0.25
 
 
 class Throttle:
-    """For one stream. It goes by the frames' own times, so a file shows what a camera would."""
+    """Decides which of a stream's frames get a tick. It goes by their own times, so a file behaves as a camera."""
 
     def __init__(self, stream: Stream, idle: Idle, hot_fps: float, report: Report) -> None:
         self._stream, self._idle, self._hot_fps, self._report = stream, idle, hot_fps, report
@@ -30,7 +30,7 @@ class Throttle:
         return not self._awake.is_set()
 
     def slowed(self) -> Stream:
-        """An idle camera is read only as often as it is looked at, which also saves decoding its frames."""
+        """The stream, read only at the idle rate while nobody is in view. That also saves decoding its frames."""
         if not (self._stream.is_camera and self._idle.enabled):
             return self._stream
         return self._stream.with_frames(self._with_pauses())

@@ -6,7 +6,7 @@ from signloop.edge.core.events import Report, Status
 
 
 class Outage:
-    """Tells once that something has failed, once more for each new cause, and once that it works again."""
+    """Reports a failure once, again for each new cause, and once more when it is over."""
 
     def __init__(self, report: Report, failed: str, works: str) -> None:
         self._report, self._failed, self._works = report, failed, works

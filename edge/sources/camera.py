@@ -35,7 +35,7 @@ class Camera(Protocol):
         """The newest frame, timed by the camera's own clock, or None after a short wait."""
 
     def silence(self, seconds: float) -> InputError:
-        """Why there may have been no frame for so long."""
+        """The error to raise when no frame has come for `seconds`, with the likely cause."""
 
     def close(self) -> None:
         """Release the device. A second call does nothing."""

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.device.libraries import K4A_NAMES
 from signloop.edge.sources.opencv import require_opencv
 
-_NAMES = ("k4a.dll",) if os.name == "nt" else ("libk4a.so", "libk4a.so.1.4")
+_NAMES = ("k4a.dll",) if os.name == "nt" else K4A_NAMES
 _REMEDY = "Install libk4a 1.4, or for a Femto Bolt Orbbec's K4A wrapper, and give its path as the Kinect library."
 _ERROR_LEVEL, _LEVEL_OFF = 1, 5
 _KNOWN_FAILURES = (

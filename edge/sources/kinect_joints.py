@@ -11,8 +11,8 @@ from signloop.edge.core.clip import JOINT_NAMES
 from signloop.edge.core.errors import InputError
 
 _NAME = "k4abt.dll" if os.name == "nt" else "libk4abt.so"
-# Ours as blends of theirs. Their head joint is the top of the neck, so the ears give the middle of the head.
-# Our spine_mid is about 0.33 m below the neck, a little above their navel.
+# Each of our joints is a blend of the SDK's. Its head joint is the top of the neck, so the ears give the
+# middle of the head. Our spine_mid is about 0.33 m below the neck, a little above its navel.
 _BLENDS = {
     "head": {29: 0.5, 31: 0.5}, "neck": {3: 1.0}, "spine_mid": {1: 0.75, 2: 0.25},
     "shoulder_left": {5: 1.0}, "elbow_left": {6: 1.0}, "wrist_left": {7: 1.0}, "palm_left": {8: 1.0},

@@ -7,6 +7,7 @@ from pathlib import Path
 from signloop.calibration.kinect import DEPTH_MODES
 from signloop.calibration.lens import Lens
 from signloop.edge.core.errors import InputError
+from signloop.firmware_config.schema import Camera
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class SourceSettings:
     def __post_init__(self) -> None:
         if self.depth_mode not in DEPTH_MODES:
             raise InputError(f"depth mode '{self.depth_mode}'", "there is none", f"Choose {', '.join(DEPTH_MODES)}.")
+
+    @classmethod
+    def of(cls, camera: Camera, colour: bool, lens_file: Path | None = None) -> "SourceSettings":
+        """From a profile's [camera] table."""
+        return cls(
+            camera.mirror, camera.kinect_library, camera.depth_mode, lens_file, colour, camera.sdk_joints, camera.wait
+        )
 
 
 @dataclass(frozen=True)

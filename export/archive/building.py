@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from signloop.edge.backends.catalogue import BACKENDS
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import File
 from signloop.edge.device.layout import STATE
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.device.zips import MAX_ARCHIVE_BYTES
@@ -29,7 +30,6 @@ from signloop.export.archive.wheels import JETPACKS, gather_wheels
 from signloop.firmware_config.profile import NAMES, Profile, profile_file
 from signloop.firmware_config.schema import Table
 
-File = str | os.PathLike[str]
 _Content = Path | bytes
 # These run before anything is installed, so they import only each other and the standard library.
 _INSTALLER = (

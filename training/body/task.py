@@ -53,7 +53,7 @@ def _trial(_: Manifest, entries: Sequence[Entry], count: int) -> Trial:
 
 
 def rendered_trial(seed: int, effort: float, _: Manifest) -> Trial:
-    """For training, which has no data set: one look at each of some people whom it never saw."""
+    """For training, which has no data set: it scores single frames of newly rendered people."""
     rng, palms = np.random.default_rng([seed, 1]), [JOINT_NAMES.index(name) for name in _PALMS]
     people = max(round(_RENDERED_PEOPLE * min(effort, 1)), 10)
     seen = [still for _ in range(people) for still in stills(rng, _POSES) if still.has_signer]

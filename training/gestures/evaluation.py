@@ -1,6 +1,5 @@
 """Scoring a gestures pack on whole images, through the recogniser that `run` uses."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 from signloop.edge.backends import choose_backend
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.frames import Frame
+from signloop.edge.core.options import File
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
@@ -21,13 +21,12 @@ from signloop.kernels.boxes import overlaps
 from signloop.training.figures import image_format
 from signloop.training.gestures.photos import ANY_HAND, by_image, usual_label
 
-File = str | os.PathLike[str]
 _CONFUSIONS = 10
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """What was read for one row. `shown` is its label as the pack spells it. No hand is read as `none`."""
+    """One row's result. `shown` is its label as the pack spells it, and `read` is `none` if no hand was found."""
 
     entry: ImageEntry
     shown: str

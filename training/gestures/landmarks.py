@@ -23,7 +23,7 @@ Example = tuple[np.ndarray, str]
 
 
 def examples(landmarker: PoseEngine, photos: Sequence[Photo], trainer: Trainer) -> list[Example]:
-    """For each labelled hand that is found."""
+    """One example for each labelled hand that the landmarker finds."""
     found = []
     for photo in track(photos, f"{'landmarks':<22}", console=trainer.console):
         hands = landmarker.read_still(photo.image) if photo.labels else []
@@ -53,7 +53,7 @@ def fit_classifier(found: Sequence[Example], labels: Sequence[str], rng: np.rand
 def share_right(
     read: Callable[[np.ndarray], list[GestureDetection]], photos: Sequence[Photo], labels: Sequence[str]
 ) -> float:
-    """Of `photos`, as `eval` counts: the first hand answers."""
+    """The share of `photos` that are classified correctly. As in `eval`, an image's first hand is scored."""
     firsts = [[seen for seen in read(photo.image) if seen.presence >= FOUND][:1] for photo in photos]
     named = [labels[first[0].label] if first else NO_SIGN for first in firsts]
     return float(np.mean([name in (photo.labels or [NO_SIGN]) for name, photo in zip(named, photos, strict=True)]))

@@ -1,4 +1,4 @@
-"""Teaching the default method's two networks."""
+"""Training the default method's detector and classifier."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -93,7 +93,7 @@ class Networks:
         return self.correct(pools, schedule, trainer)
 
     def correct(self, pools: Sequence[Pool], schedule: Schedule, trainer: Trainer) -> dict[str, TrainedNetwork]:
-        """A look moves its box to whatever is most like a hand, so the classifier must meet what it then finds."""
+        """`refine` moves a box to whatever is most like a hand, so the classifier is also trained on those boxes."""
         rng = np.random.default_rng([trainer.seed, 1])
         plain = [
             replace(pool, photos=[replace(photo, landmarks=None) for photo in pool.photos[:_CORRECTED_PHOTOS]])

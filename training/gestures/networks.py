@@ -106,6 +106,7 @@ class TrainingModel(nn.Module):
 
     def __init__(self, classifier: Classifier, gestures: int) -> None:
         super().__init__()
+        # `namer` is the classifier's key in stored checkpoints.
         self.namer, self.landmarks = classifier, nn.Linear(classifier.say.in_features, TARGET_VALUES - CLASS - 1)
         self.prototypes = nn.Parameter(functional.normalize(torch.randn(gestures, VECTOR_VALUES)))
 

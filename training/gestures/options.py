@@ -1,10 +1,10 @@
 """What the options of `train gestures` and its data set decide, and which of them don't go together."""
 
-import os
 from collections.abc import Sequence
 from typing import cast, get_args
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import File
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry
@@ -14,7 +14,6 @@ from signloop.edge.perception.loading.gestures import check_gestures_pack
 from signloop.training.gestures.learned import WIDTH
 from signloop.training.gestures.photos import ANY_HAND, usual_label
 
-File = str | os.PathLike[str]
 MAX_GESTURES = 200
 
 

@@ -80,7 +80,7 @@ def lenet_examples(photos: Sequence[Photo]) -> Draw:
 def teach_classifier(
     network: nn.Module, draw: Draw, labels: Sequence[str], name: str, updates: float, trainer: Trainer
 ) -> np.ndarray:
-    """Returns typical inputs."""
+    """Train `network`, and return typical inputs for its INT8 ranges."""
 
     def batch(rng: Rng, processes: int, size: int = _BATCH) -> tuple[np.ndarray, np.ndarray]:
         images, named = zip(*(draw(rng) for _ in range(max(size // processes, 2))), strict=True)

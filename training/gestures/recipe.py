@@ -1,7 +1,6 @@
 """From labelled photos to a trained gestures pack, by any of its methods."""
 
 import math
-import os
 import zlib
 from collections import Counter
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ import torch
 from signloop.calibration.skin import SKIN
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import File
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set, with_splits
@@ -40,7 +40,6 @@ from signloop.training.task import shuffled
 from signloop.training.trained import TrainedNetwork, TrainedPack, training_record
 from signloop.training.weights import load_weights
 
-File = str | os.PathLike[str]
 _WIDTHS = (2, 64)
 _UPDATES_PER_ROOT_PHOTO = (12, 100, 10)
 _RENDERS, _RENDER_SHARE = 1500, 0.1

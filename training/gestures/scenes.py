@@ -116,7 +116,7 @@ class Scenes:
         return crop, wanted
 
     def _crop(self, photo: Photo, hand: int, rng: Rng, zoom: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
-        """Mostly placed as after a look, and sometimes as roughly as a proposal or a fast hand is."""
+        """A crop and its target. Most fit as after `refine`; some are as rough as a proposal, or a fast hand's."""
         middle, side = square(photo.boxes[hand], CROP_MARGIN)
         roughness = 1.0 if rng.random() < 0.65 else 2.3
         target = CROP_PX * (0.5 + rng.normal(0, 0.045 * roughness * zoom**1.5, 2).clip(-0.25 * zoom, 0.25 * zoom))

@@ -22,14 +22,14 @@ def read_depth(entry: ImageEntry) -> np.ndarray:
     """The millimetres inside the entry's box."""
     (frame,) = image_stream(entry.file, entry.path).frames
     assert isinstance(frame, Frame)
-    depth = frame.clip.depth
+    depth = frame.depth_mm
     if depth is None:
         remedy = "Hand shapes are learnt from depth. Give 16-bit PNGs of one channel, in millimetres."
         raise InputError(entry.path, "it is a colour or 8-bit image", remedy)
     if entry.box is None:
-        return depth[0]
+        return depth
     x1, y1, x2, y2 = (max(round(corner), 0) for corner in entry.box)
-    inside = np.ascontiguousarray(depth[0, y1:y2, x1:x2])
+    inside = np.ascontiguousarray(depth[y1:y2, x1:x2])
     if min(inside.shape) < _LEAST_BOX_PX:
         cause = f"under {_LEAST_BOX_PX} pixels of the box {entry.box} lie in the image"
         raise InputError(entry.path, cause, "Give the box in this image's pixels.")

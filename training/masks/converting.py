@@ -1,7 +1,6 @@
 """From Labelme to COCO, and from photos to Labelme files that a person can correct."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from rich.console import Console
 from rich.progress import track
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import File
 from signloop.edge.formats.files import name_key, replacing
 from signloop.edge.formats.image_set import IMAGE_SUFFIXES
 from signloop.edge.formats.pack import PackLike, as_pack
@@ -22,7 +22,6 @@ from signloop.training.coco_files import decoded, files_under
 from signloop.training.masks.sets import load_mask_set
 from signloop.training.masks.sets.annotated import Annotated, Outline
 
-File = str | os.PathLike[str]
 _MADE_BY = {"description": "Converted by Signloop"}
 # The oldest release whose files have all that is written here.
 _LABELME_VERSION = "5.2.0"

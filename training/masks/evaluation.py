@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 
 from signloop.edge.backends import choose_backend
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import File
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key, replacing
 from signloop.edge.formats.pack import Pack
@@ -23,8 +23,6 @@ from signloop.training.coco_files import Rle, encoded, read_labels, rle_overlaps
 from signloop.training.gestures.photos import ANY_HAND
 from signloop.training.masks.sets import MaskSet, load_mask_set
 from signloop.training.masks.sets.annotated import Annotated, Outline
-
-File = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,7 @@ def _with_true_ious(outlines: Sequence[Outline], seen: Sequence[Prediction]) -> 
 
 
 def _is_named(outline: Outline, seen: Sequence[Prediction]) -> bool:
-    """By the hand that `run` would give at that place."""
+    """Whether the hand that `run` would give at that place has the outline's label."""
     given = [one for one in seen if one.hand.presence >= FOUND]
     shares = overlaps(outline.box, np.reshape([one.hand.box for one in given], (-1, 4)))
     return bool(given) and shares.max() >= 0.5 and name_key(given[shares.argmax()].label) == name_key(outline.label)

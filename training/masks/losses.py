@@ -24,7 +24,7 @@ class MaskRcnn(nn.Module):
         self.is_thorough = True
 
     def use_dropout(self, is_used: bool) -> None:
-        """The second change."""
+        """Dropout in the RPN and the box head is the paper's second change to Mask R-CNN."""
         self.backbone.dropout.p, self.boxes.dropout.p = RPN_DROPOUT * is_used, ROI_DROPOUT * is_used
 
     def forward(

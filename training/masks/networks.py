@@ -12,7 +12,7 @@ RPN_DROPOUT, ROI_DROPOUT = 0.7, 0.5
 
 
 class _BottomUp(nn.Module):
-    """The first change: a path back up the pyramid, whose maps are then fused from the top down."""
+    """The paper's first change: a path back up the pyramid, whose maps are then fused from the top down."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -113,7 +113,7 @@ class MaskHead(_PerClass):
 
 
 class MaskIouHead(_PerClass):
-    """The third change. It takes the RoI features and the pooled mask. At a width of 256 its dense layers have 1024."""
+    """The paper's third change. It takes RoI features and the pooled mask. At width 256 its dense layers have 1024."""
 
     def __init__(self, width: int, labels: int) -> None:
         super().__init__(4 * width, labels)

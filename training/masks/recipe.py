@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import File
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, as_pack, load_pack
 from signloop.edge.formats.settings.masks import BACKBONE
@@ -28,7 +29,6 @@ from signloop.training.masks.teaching import Design, Networks, rendered
 from signloop.training.task import shuffled
 from signloop.training.trained import TrainedPack, training_record
 
-File = str | os.PathLike[str]
 _WIDTHS, _RESNET_WIDTH, _MOST_LABELS = (8, 256), 64, 200
 _PRETRAINING_UPDATES, _RENDERS, _RENDER_SCENE_PX, _RENDER_HAND_PX = 600, 1500, 128, (16, 115)
 # Beyond so many images, how long to train is the user's choice. Larger scenes get fewer updates.

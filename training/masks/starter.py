@@ -54,11 +54,11 @@ def train_starter_masks(
 ) -> TrainedPack:
     """`data` is as for the starter pack `gestures`, whose first layers this one starts from."""
     check_limits(effort=effort, seed=seed)
-    teacher, rigs = as_pack(labeller), [built_rig(), *[load_rig(data / "meshes")] * 3]
-    landmarker = load_pose_engine(teacher, "litert")
+    labelling_pack, rigs = as_pack(labeller), [built_rig(), *[load_rig(data / "meshes")] * 3]
+    landmarker = load_pose_engine(labelling_pack, "litert")
     hagrid, letters, counts, digits = starter_photos(data).values()
     with open_trainer(seed, device, True) as trainer:
-        trainer = trainer.resuming(checkpoints, (teacher.manifest, effort))
+        trainer = trainer.resuming(checkpoints, (labelling_pack.manifest, effort))
         trainer.console.print("Labelling the photos.")
         same, held = {entry.label: entry.label for entry in hagrid}, hagrid[::VAL_EVERY]
         val = list(_photos(held, same, landmarker))
@@ -83,7 +83,7 @@ def train_starter_masks(
             )
     record = TrainingRecord(
         data="open photos and renders",
-        terms=f"{TERMS}. The masks are model-labelled, with {teacher.manifest.training.terms}",
+        terms=f"{TERMS}. The masks are model-labelled, with {labelling_pack.manifest.training.terms}",
         clips=sum(len(pool.samples) for pool in pools),
         people=0,
         seed=seed,

@@ -39,7 +39,7 @@ KINDS: dict[str, type[nn.Module]] = {BACKBONE: Backbone, BOXES: BoxHead, MASKS: 
 BATCH = 8
 _RENDER_PX, _KIND_SHARES = 160, (0.76, 0.16, 0.08)
 _RANGE_SAMPLES, _MIN_CONFIDENCE = 30, 0.9
-# What one core does in a second with INT8. No reading lands sooner than the next frame.
+# What one core does in a second with INT8. No result lands sooner than the next frame.
 _FLOPS, _LEAST_TAKES_S = 6e10, 0.03
 
 

@@ -1,6 +1,5 @@
 """Scoring a pose pack on whole images. A hand that is not found is wrong at every threshold."""
 
-import os
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from signloop.edge.backends import choose_backend
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import File
 from signloop.edge.formats.pack import Pack
 from signloop.edge.perception.canonical import bone_length
 from signloop.edge.perception.engines.pose import PoseDetection, PoseEngine
@@ -17,10 +17,9 @@ from signloop.training.figures import image_format
 from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.sets import load_pose_set
 
-File = str | os.PathLike[str]
 # Shares of the box's longer side, and millimetres.
 THRESHOLDS, THRESHOLDS_MM = np.linspace(0, 0.2, 21), np.linspace(20, 50, 16)
-# A reading whose landmarks lie further than this share of the box from the labels is of something else.
+# A detection whose landmarks lie further than this share of the box from the labels is of something else.
 _SAME_HAND = 0.5
 
 
@@ -67,7 +66,7 @@ def scores(landmarker: PoseEngine, images: Sequence[Labelled]) -> dict[str, Any]
 def _paired(
     labels: Sequence[HandLabel], hands: Sequence[PoseDetection]
 ) -> Iterator[tuple[HandLabel, PoseDetection | None]]:
-    """Each reading answers for one labelled hand at most."""
+    """Each labelled hand with its detection, or None. A detection is matched to one hand at most."""
     labels = [label for label in labels if label.landmarks is not None]
     apart = [[min(_errors_px(label, hand).mean() / _size(label), _SAME_HAND) for label in labels] for hand in hands]
     chosen = min(
@@ -97,7 +96,7 @@ def _errors_mm(shape: np.ndarray, hand: PoseDetection | None) -> np.ndarray:
 
 
 def _mean(groups: Sequence[Any]) -> float | None:
-    """Of what is finite."""
+    """The mean of the finite values."""
     values = np.concatenate([[], *groups])
     return round(float(values[np.isfinite(values)].mean()), 4) if np.isfinite(values).any() else None
 

@@ -77,7 +77,7 @@ def projected(joints: np.ndarray, camera_matrix: np.ndarray) -> np.ndarray:
 
 
 def mask_file(path: Path, lowest: int = 128, highest: int = 255) -> Callable[[], np.ndarray] | None:
-    """A reader of the pixels whose level is in that range. None if there is no such file."""
+    """A function that reads the pixels whose level is in that range. None if there is no such file."""
     return (
         (lambda: cv2.inRange(read_colour(path)[..., 0], np.array(lowest), np.array(highest)))
         if path.is_file()

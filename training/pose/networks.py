@@ -24,7 +24,7 @@ class PoseDetector(Detector):
 
 
 class _Stage(nn.Module):
-    """It looks around at half the resolution, since a wide kernel at the full one would cost too much."""
+    """One heat-map stage. It takes in context at half resolution, as a wide kernel at full would cost more."""
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()

@@ -11,6 +11,7 @@ import torch
 
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.options import File
 from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, TrainingRecord, as_pack, load_pack
 from signloop.edge.formats.settings.pose import LANDMARKER, PoseSettings
@@ -28,7 +29,6 @@ from signloop.training.pose.teaching import WIDTH, Networks, TrainingStage, rend
 from signloop.training.task import shuffled
 from signloop.training.trained import TrainedNetwork, TrainedPack, training_record
 
-File = str | os.PathLike[str]
 _WIDTHS = (2, 64)
 # Of the detector and of the cascade.
 _PRETRAINING_UPDATES, _UPDATES_PER_ROOT_HAND, _MOST_HANDS = (4000, 12_000), (30, 70), 2000
@@ -82,13 +82,14 @@ def train_pose(
         photos = [Pool(pool, (1 - _RENDER_SHARE) * root / sum(roots)) for pool, root in zip(pools, roots, strict=True)]
         if parent is None:
             only_renders = [Pool(renders, 1), Pool(taught, 0)]
-            locating, reading = (effort * count for count in _PRETRAINING_UPDATES)
-            networks.teach(TrainingStage("renders", only_renders, locating, reading, 3e-3), trainer)
+            detector_updates, cascade_updates = (effort * count for count in _PRETRAINING_UPDATES)
+            networks.teach(TrainingStage("renders", only_renders, detector_updates, cascade_updates, 3e-3), trainer)
         # Beyond that many hands, how long to train is the user's choice.
         length = effort * math.sqrt(min(sum(counts), _MOST_HANDS))
-        locating, reading = (length * count for count in _UPDATES_PER_ROOT_HAND)
-        training_stage = TrainingStage("photos", [*photos, Pool(renders, _RENDER_SHARE)], locating, reading, 1.5e-3)
-        trained = networks.trained(networks.teach(training_stage, trainer))
+        detector_updates, cascade_updates = (length * count for count in _UPDATES_PER_ROOT_HAND)
+        mixed = [*photos, Pool(renders, _RENDER_SHARE)]
+        stage = TrainingStage("photos", mixed, detector_updates, cascade_updates, 1.5e-3)
+        trained = networks.trained(networks.teach(stage, trainer))
     record = training_record(folders[0], [""] * len(taught), terms, parent, seed)
     record = record.model_copy(update={"data": ", ".join(Path(os.path.abspath(one)).name for one in folders)})
     return pose_pack(trained, record, val or taught, test, trainer.rank == 0)

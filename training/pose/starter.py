@@ -44,8 +44,8 @@ def train_starter_pose(
 ) -> TrainedPack:
     """`data` is as for the starter pack `gestures`, whose first layers this one starts from."""
     check_limits(effort=effort, seed=seed)
-    teacher, rigs = as_pack(labeller), [built_rig(), *[load_rig(data / "meshes")] * 2]
-    landmarker = load_pose_engine(teacher, "litert")
+    labelling_pack, rigs = as_pack(labeller), [built_rig(), *[load_rig(data / "meshes")] * 2]
+    landmarker = load_pose_engine(labelling_pack, "litert")
     with open_trainer(seed, device, True) as trainer:
         trainer.console.print("Labelling the photos.")
         listed = starter_photos(data)
@@ -55,22 +55,22 @@ def train_starter_pose(
         val = [one for one in sets["hagrid_crops"] if one.origin in held]
         sets["hagrid_crops"] = [one for one in sets["hagrid_crops"] if one.origin not in held]
         sets["digits"] = list(map(_cut_out, sets["digits"]))
-        trainer = trainer.resuming(checkpoints, (teacher.manifest, effort))
+        trainer = trainer.resuming(checkpoints, (labelling_pack.manifest, effort))
         renders = rendered(rigs, math.ceil(_RENDERS * min(effort, 4)), trainer)
         torch.manual_seed(seed)
         networks = Networks(WIDTH, load_pack(STARTER_PACKS / "gestures"))
         # With a share of 0 the photos are only backdrops.
-        for name, share, locating, reading, rate, people_share in _STAGES:
+        for name, share, detector_updates, cascade_updates, rate, people_share in _STAGES:
             pools = [Pool(renders, 0.62), *(Pool(sets[one], share * _SHARES[one]) for one in sets)]
-            training_stage = TrainingStage(name, pools, effort * locating, effort * reading, rate, people_share)
-            batches = networks.teach(training_stage, trainer)
+            stage = TrainingStage(name, pools, effort * detector_updates, effort * cascade_updates, rate, people_share)
+            batches = networks.teach(stage, trainer)
         rng = np.random.default_rng([seed, 1])
         # So few photos would let one lost hand fail the gate.
         for hand in islice(posed_hands(rigs, rng), _GATE_RENDERS):
             val.append(Labelled(hand.over(batches.backdrops.square(rng, 128)), (HandLabel(hand.landmarks),)))
     record = TrainingRecord(
         data="open photos and renders",
-        terms=f"{TERMS}. The photos are model-labelled, by {teacher.manifest.training.terms}",
+        terms=f"{TERMS}. The photos are model-labelled, by {labelling_pack.manifest.training.terms}",
         clips=len(renders) + sum(map(len, sets.values())),
         people=0,
         seed=seed,

@@ -66,30 +66,20 @@ class Networks:
                 classifier.late[2:4],
             )
 
-    def teach(self, training_stage: TrainingStage, trainer: Trainer, lift_apart: bool = False) -> Batches:
+    def teach(self, stage: TrainingStage, trainer: Trainer, lift_apart: bool = False) -> Batches:
         rng = np.random.default_rng(trainer.seed)
-        batches = Batches(training_stage.pools, rng, training_stage.people_share)
-        stage = Stage(
-            f"{training_stage.name} detector",
-            math.ceil(training_stage.detector_updates),
-            training_stage.rate,
-            bfloat16=True,
-        )
-        if stage.updates:
-            trainer.fit(self.detector, stage, partial(batches.for_detector, DETECTOR_BATCH), detector_loss)
-        self._mine(batches, math.ceil(min(training_stage.cascade_updates / 3, _MINED_SCENES)), rng, trainer)
-        stage = Stage(
-            f"{training_stage.name} cascade",
-            math.ceil(training_stage.cascade_updates),
-            training_stage.rate,
-            bfloat16=True,
-        )
+        batches = Batches(stage.pools, rng, stage.people_share)
+        detector_stage = Stage(f"{stage.name} detector", math.ceil(stage.detector_updates), stage.rate, bfloat16=True)
+        if detector_stage.updates:
+            trainer.fit(self.detector, detector_stage, partial(batches.for_detector, DETECTOR_BATCH), detector_loss)
+        self._mine(batches, math.ceil(min(stage.cascade_updates / 3, _MINED_SCENES)), rng, trainer)
+        cascade_stage = Stage(f"{stage.name} cascade", math.ceil(stage.cascade_updates), stage.rate, bfloat16=True)
         model = TrainingModel(self.cascade, lift_apart)
-        trainer.fit(model, stage, partial(batches.for_cascade, CASCADE_BATCH), cascade_loss)
+        trainer.fit(model, cascade_stage, partial(batches.for_cascade, CASCADE_BATCH), cascade_loss)
         return batches
 
     def _mine(self, batches: Batches, scenes: int, rng: np.random.Generator, trainer: Trainer) -> None:
-        """A look moves its crop to whatever is most like a hand, so that is what the cascade must meet."""
+        """Collect false detections, also after `settle` has moved them to whatever is most like a hand."""
         parts = (as_function(part.to(trainer.device).eval(), trainer.device) for part in (self.detector, self.cascade))
         landmarker = CascadeEngine(*parts)
         for number in range(scenes):

@@ -11,5 +11,5 @@ class MaskSettings(BaseModel):
 
     # The least confidence at which a gesture may start a command.
     min_confidence: float = Field(ge=0, le=1)
-    # How long after its frame a reading lands, in stream time.
+    # How long after its frame a result lands, in stream time.
     takes_s: float = Field(gt=0, le=10)

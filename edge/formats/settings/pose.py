@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-# The one searches a whole image, and the other reads one hand.
+# The networks' stored names. The detector searches a whole image, and the landmarker reads one hand.
 POSE_DETECTOR, LANDMARKER = "locator", "landmarker"
 # The method `holistic` also finds people, reads one person's body, and centres a crop on the hand at a wrist.
 PERSON_DETECTOR, BODY_LANDMARKER, HAND_RECROP = "person-detector", "body-landmarker", "hand-recrop"

@@ -59,7 +59,7 @@ class Enrolment:
         self.take_store.discard(file)
 
     def train(self) -> None:
-        """From the weights of the pack that was given. A taught one may have learnt takes that were since discarded."""
+        """Start from the pack that the run was given. A taught one may have learnt takes that were since discarded."""
         parent = self.packs.replaced
         options = [] if parent is None else [f"--from={parent.folder.absolute()}"]
         self.trainer.start(options + self._joint_options())

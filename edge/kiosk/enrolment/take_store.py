@@ -40,7 +40,7 @@ class TakeStore:
         return self._read[1]
 
     def glosses(self) -> set[str]:
-        """Those that a pack would learn."""
+        """The glosses that a pack would learn, which are those outside the test split."""
         return {gloss for entry in self.entries() if entry.split != "test" for gloss in entry.glosses}
 
     def listing(self) -> dict[str, Any]:

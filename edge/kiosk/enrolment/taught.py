@@ -30,7 +30,7 @@ class PackChoice:
 
     @property
     def taught(self) -> Pack | None:
-        """The one that runs now."""
+        """The taught pack that runs now, if any."""
         return next((pack for pack in self.switch.packs if all(pack is not one for one in self.given)), None)
 
     def remembered(self) -> list[Pack] | None:

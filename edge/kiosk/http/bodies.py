@@ -37,8 +37,8 @@ class Take(RequestBody):
 AnyBody = TypeVar("AnyBody", bound=RequestBody)
 
 
-async def asked(request: Request, model: type[AnyBody]) -> AnyBody:
-    """No form can send JSON, and another site's script may not. That also holds in a browser that gives no Origin."""
+async def parsed_body(request: Request, model: type[AnyBody]) -> AnyBody:
+    """Only JSON is taken: no form can send it, nor another site's script, even in a browser that gives no Origin."""
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "Send JSON, with 'Content-Type: application/json'.")
     body = b""

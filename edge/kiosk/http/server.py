@@ -24,7 +24,7 @@ _HEADER_BYTES = 16 * 1024
 
 
 class Server:
-    """`upkeep` runs in the server's thread, ten times a second and after each `wake`. It is told when to close."""
+    """`upkeep` runs in the server's thread, ten times a second and after each `wake`. Its last call gets True."""
 
     def __init__(
         self,

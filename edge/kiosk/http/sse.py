@@ -44,7 +44,7 @@ class _Client:
 
 
 class SseBroadcaster:
-    """The clients of one route, which is this object. With `newest_only`, each message replaces the one before."""
+    """An ASGI endpoint that sends each message to all its clients. With `newest_only`, one replaces the last."""
 
     def __init__(self, most: int, newest_only: bool = False) -> None:
         self._most, self._newest_only = most, newest_only

@@ -61,12 +61,12 @@ class Conversation:
             self._add("visitor", self._phrases.text(event["glosses"]), now)
             return
         offered: dict[str, list[str]] = {}
-        for reading in event["alternatives"]:
-            offered.setdefault(self._phrases.text(reading["glosses"]), reading["glosses"])
+        for alternative in event["alternatives"]:
+            offered.setdefault(self._phrases.text(alternative["glosses"]), alternative["glosses"])
         self._question = next(self._ids), dict(itertools.islice(offered.items(), MOST_CHOICES)), event["reason"]
 
     def choose(self, question: int, choice: int, now: float) -> list[str]:
-        """Gives the glosses of the reading that was tapped."""
+        """Gives the glosses of the alternative that was tapped."""
         if self._question is None or self._question[0] != question or not 0 <= choice < len(self._question[1]):
             raise InputError(f"choice {choice}", "it is no longer offered", "Sign again.")
         (text, glosses), self._question = list(self._question[1].items())[choice], None

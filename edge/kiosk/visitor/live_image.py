@@ -31,12 +31,12 @@ class LiveImage:
         warm_painter()
 
     def wait_s(self, fps: float) -> float:
-        """Until the next one is due. That is counted from a tick's end, so drawing falls between two ticks."""
+        """The time until the next image is due. It counts from a tick's end, so drawing falls between two ticks."""
         last = self._last
         return 0.0 if last is None else max(last[0].at + 1 / fps + 0.002 - time.monotonic(), 0.0)
 
     def is_stale(self, tick: Tick, fps: float) -> bool:
-        """Whether the pages have had this one, and the next is overdue."""
+        """Whether the pages have had this tick's image, and the next tick is overdue."""
         last = self._last
         return last is not None and tick.at - last[0].at < 0.5 / fps < time.monotonic() - last[0].at
 

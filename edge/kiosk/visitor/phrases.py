@@ -28,7 +28,7 @@ class Phrases:
         return max(map(len, self.texts), default=0)
 
     def pieces(self, glosses: Sequence[str]) -> list[str]:
-        """From the start, the longest run that has a text. A gloss that has none stands for itself."""
+        """Translate from the left, each time the longest run of glosses that has a text. Other glosses stay."""
         keys, pieces, start = tuple(map(name_key, glosses)), [], 0
         while start < len(keys):
             ends = range(min(start + self._longest, len(keys)), start, -1)
@@ -40,7 +40,7 @@ class Phrases:
     def text(self, glosses: Sequence[str]) -> str:
         return " ".join(self.pieces(glosses))
 
-    def strangers(self, labels: Sequence[str]) -> list[str]:
+    def unknown_glosses(self, labels: Sequence[str]) -> list[str]:
         """The table's glosses that are not among `labels`."""
         return sorted({gloss for glosses in self.texts for gloss in glosses} - set(map(name_key, labels)))
 

@@ -18,7 +18,7 @@ SILENT_S = 5.0
 
 @dataclass(frozen=True)
 class Tick:
-    """`hands` are each pack's. `at` is on the monotonic clock."""
+    """One perceived frame. `hands` has each pack's `hands` result by its name, and `at` is on the monotonic clock."""
 
     stream: Stream
     frame: Frame
@@ -42,7 +42,7 @@ class Presence:
         self._seen_t = self._unseen_s = 0.0
 
     def newest(self) -> Tick | None:
-        """None if the frames have stopped."""
+        """The newest tick, or None if the frames have stopped."""
         tick = self.tick
         return tick if tick is not None and time.monotonic() - tick.at < SILENT_S else None
 

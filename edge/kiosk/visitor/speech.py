@@ -15,7 +15,7 @@ _MOST_CHARS, _LIMIT_S = 1_000, 20.0
 
 
 class Voice:
-    """Raises InputError if it can't speak."""
+    """One of espeak-ng's voices. It is tried at once, and raises InputError if it can't speak."""
 
     def __init__(self, name: str) -> None:
         self._name, self._one_at_a_time = name, threading.Lock()

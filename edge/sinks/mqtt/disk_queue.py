@@ -27,7 +27,7 @@ _REMEDY = "Give mqtt.queue a folder of its own that you may write to."
 class DiskQueue:
     """A file for each sentence, so that damage costs one of them, and a full disk can still be emptied.
 
-    Only `save` writes, so `add` and `remove` never wait for the disk. What it refuses waits in memory.
+    Only `save` writes, so `add` and `remove` never wait for the disk. What the disk refuses waits in memory.
     """
 
     def __init__(self, folder: Path, limit_mb: float, report: Report) -> None:

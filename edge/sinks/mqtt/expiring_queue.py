@@ -27,7 +27,7 @@ class ExpiringQueue:
         self._waiting.append(QueuedEvent(event))
 
     def step(self, link: Link, probe: Request | None) -> Request | None:
-        """Takes the probe that the last step on this link gave. Gives None when nothing is under way."""
+        """Send what is due. `probe` is what the last step returned: the probe that is under way, or None."""
         if probe is not None and probe.answer is None:
             return probe
         if probe is not None:
@@ -45,7 +45,7 @@ class ExpiringQueue:
 
 
 def _send(link: Link, queued: QueuedEvent, way_s: float) -> bool:
-    """Not if it would expire on its way."""
+    """Send the event, unless it would expire in the `way_s` that it takes to arrive. Returns whether it was sent."""
     # The wall clock may have been set meanwhile, so it is read only now. In this order, a pause shortens the lease.
     now, waited_s = time.time(), queued.waited_s
     event, is_command = queued.event, queued.event["type"] == "command"

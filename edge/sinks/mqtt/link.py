@@ -1,4 +1,4 @@
-"""One connection to a broker. It is never taken up again, so nothing that it held is sent later."""
+"""One connection to a broker. It is never reconnected, so nothing that it held is sent later."""
 
 import os
 import selectors
@@ -36,7 +36,7 @@ class Request:
 
 
 class Link:
-    """For one thread, which calls `wait` to keep it going. A byte on `bell` ends that wait."""
+    """One thread uses it, and calls `wait` to read and write. A byte on the socket `bell` ends that wait."""
 
     def __init__(self, broker: Broker, will: bytes, bell: socket.socket) -> None:
         self._topic, self._farewell = broker.topic, "it closed the connection"
@@ -63,12 +63,13 @@ class Link:
         self._discard_at_close(True)
 
     def send(self, subtopic: str, message: bytes, expires_s: int) -> None:
-        """At most once. Neither paho nor, as a rule, a broker keeps such a message for later."""
+        """Publish at most once. Neither paho nor, as a rule, a broker keeps such a message for later."""
         properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call, unused-ignore]
         properties.MessageExpiryInterval = expires_s
         self._check(self._client.publish(f"{self._topic}/{subtopic}", message, properties=properties).rc)
 
     def entrust(self, subtopic: str, message: bytes, retain: bool = False) -> Request:
+        """Publish at least once. The request gets the broker's answer."""
         sent = self._client.publish(f"{self._topic}/{subtopic}", message, qos=1, retain=retain)
         self._check(sent.rc)
         return self._awaited(sent.mid, ANSWER_S)
@@ -97,7 +98,7 @@ class Link:
         self._check(client.loop_misc())
 
     def leave(self) -> None:
-        """Part in good order, so that the will is not published."""
+        """Disconnect cleanly, so that the will is not published."""
         self._discard_at_close(False)
         self._client.disconnect()
 

@@ -15,7 +15,7 @@ from signloop.edge.sinks.mqtt.broker import checked_broker, queue_folder
 from signloop.edge.sinks.mqtt.disk_queue import DiskQueue
 from signloop.edge.sinks.mqtt.expiring_queue import ExpiringQueue
 from signloop.edge.sinks.mqtt.link import Link, LinkError, Request
-from signloop.edge.sinks.mqtt.presence import WILL, Presence
+from signloop.edge.sinks.mqtt.retained_status import WILL, RetainedStatus
 from signloop.edge.sinks.outage import Outage
 from signloop.firmware_config.schema import Mqtt
 
@@ -37,7 +37,7 @@ class Publisher:
         self._broker, self._realtime = checked_broker(settings), realtime
         self._disk_queue, self._held = DiskQueue(queue_folder(settings), settings.queue_mb, report), ExitStack()
         self._held.enter_context(self._disk_queue.opened())
-        self._expiring_queue, self._presence = ExpiringQueue(), Presence()
+        self._expiring_queue, self._status = ExpiringQueue(), RetainedStatus()
         self._away = Outage(report, "broker_lost", "broker_back")
         self._refusing = Outage(report, "sentences_refused", "sentences_taken")
         self._bell, self._bell_pull = socket.socketpair()
@@ -50,7 +50,7 @@ class Publisher:
         self._thread.start()
 
     def put(self, event: Event) -> None:
-        self._presence.note(event)
+        self._status.note(event)
         if event["type"] == "sentence":
             self._disk_queue.add(json.dumps(event | {"at": round(time.time(), 3)}).encode())
             # A file could outrun the disk, so there a sentence is saved before the loop goes on.
@@ -58,7 +58,7 @@ class Publisher:
                 self._disk_queue.save()
         elif event["type"] in _NEWS:
             self._expiring_queue.add(event)
-        elif not self._presence.is_news.is_set():
+        elif not self._status.is_news.is_set():
             return
         self._ring()
 
@@ -98,7 +98,7 @@ class Publisher:
         while link.greeting.answer is None:
             self._wait(link, _TURN_S)
         self._away.end(f"{self._broker} answers again, and {len(self._disk_queue)} sentences waited")
-        self._presence.is_news.set()
+        self._status.is_news.set()
         self._held_until = 0.0
         self._holding.reset()
         probe, parcel = None, None
@@ -129,7 +129,7 @@ class Publisher:
                 return parcel
             if number is not None:
                 self._settle(number, str(request.answer), request.answer.is_failure)
-        if self._presence.is_news.is_set():
+        if self._status.is_news.is_set():
             return self._publish_status(link), None
         if time.monotonic() < self._held_until or (oldest := self._disk_queue.oldest()) is None:
             return None
@@ -147,7 +147,7 @@ class Publisher:
             self._holding.reset()
 
     def _publish_status(self, link: Link, ended_by: str | None = None) -> Request:
-        message = self._presence.message(len(self._disk_queue), self._disk_queue.lost, ended_by)
+        message = self._status.message(len(self._disk_queue), self._disk_queue.lost, ended_by)
         return link.entrust("status", message, retain=True)
 
 

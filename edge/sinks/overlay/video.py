@@ -9,14 +9,10 @@ import av
 import numpy as np
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.files import replacing
+from signloop.edge.formats.files import Abandon, replacing
 
 VIDEO_FORMATS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _TICK_S = Fraction(1, 1000)
-
-
-class _NoImages(Exception):
-    """Leaves `replacing` before it replaces."""
 
 
 @contextmanager
@@ -49,9 +45,7 @@ def video_file(path: Path, width: int, height: int, period_s: float) -> Iterator
             yield add
             container.mux(track.encode(None))
             if last < 0:
-                raise _NoImages
-    except _NoImages:
-        pass
+                raise Abandon
     except (OSError, av.FFmpegError) as error:
         cause = f"the video can't be written ({error.strerror or error})"
         raise InputError(path, cause, "Check the free space and the permissions.") from error

@@ -79,7 +79,7 @@ class View:
         return points * self._scale + self._offset
 
     def _follow(self, groups: list[np.ndarray]) -> None:
-        """The first points set the view. It widens for those beyond it, though not far for one wild reading."""
+        """The first points set the view. It widens for those beyond it, though not far for one outlier."""
         seen = np.concatenate([np.empty((0, 2)), *groups])
         seen = seen[np.isfinite(seen).all(axis=1)]
         if not len(seen):

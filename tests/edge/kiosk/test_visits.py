@@ -131,7 +131,7 @@ def test_the_longest_phrase_wins_and_other_glosses_stand_for_themselves(tmp_path
         tmp_path, '\ufeffGlosses;Text\r\nWHERE;どこ\r\nwhere  exit;"出口は; どこ"\r\nme;\r\n[Send];送信\r\n'
     )
     assert table.pieces(["me", "Where", "exit", "where", "<b>"]) == ["me", "出口は; どこ", "どこ", "<b>"]
-    assert (table.wording, table.strangers(["WHERE"])) == ({"send": "送信"}, ["exit"])
+    assert (table.wording, table.unknown_glosses(["WHERE"])) == ({"send": "送信"}, ["exit"])
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from profiles import ScriptedClock, play, profile_of
 from signloop.edge import Clip, InputError, run
 from signloop.edge.core.outbox import MAX_WAITING_EVENTS, detached
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.runtime.pacing import newest
+from signloop.edge.runtime.pacing import SILENCE, newest
 from signloop.edge.runtime.stats import Latencies
 
 SHEDDING_ORDER = ("frame-events", "provisional-words", "second-choices")
@@ -147,7 +147,7 @@ def test_a_live_source_gives_only_its_newest_frame_and_then_its_error():
         sent.set()
         raise OSError("unplugged")
 
-    arrivals = newest(frames(), ScriptedClock(), threading.Event())
+    arrivals = (one for one in newest(frames(), ScriptedClock(), threading.Event()) if one[0] is not SILENCE)
     assert next(arrivals)[0] == 0
     taken.set()
     sent.wait(30)

@@ -21,7 +21,7 @@ from signloop.calibration.lens import Lens
 from signloop.edge import Clip, InputError, save_clip
 from signloop.edge.core.events import Status
 from signloop.edge.formats.camera import save_camera
-from signloop.edge.runtime.pacing import MonotonicClock, newest
+from signloop.edge.runtime.pacing import SILENCE, MonotonicClock, newest
 from signloop.edge.sources import SourceSettings, camera, open_source, read_clip
 from signloop.edge.sources.video import FileClock
 
@@ -208,7 +208,7 @@ def test_a_slow_loop_loses_frames_and_no_status():
         yield from (1, lost, back, 2, 3)
         sent.set()
 
-    arrivals = newest(frames(), MonotonicClock(stop), stop)
+    arrivals = (one for one in newest(frames(), MonotonicClock(stop), stop) if one[0] is not SILENCE)
     assert next(arrivals)[0] == 0
     taken.set()
     sent.wait(30)

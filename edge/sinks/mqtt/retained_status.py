@@ -11,7 +11,7 @@ _ENDS = {CAMERA_BACK: CAMERA_LOST, "recovered": "overload", "cooled": "hot", "aw
 WILL = json.dumps({"state": "offline", "cause": "connection lost"}).encode()
 
 
-class Presence:
+class RetainedStatus:
     def __init__(self) -> None:
         self.is_news = threading.Event()
         self._run_id: str | None = None
