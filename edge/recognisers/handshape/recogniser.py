@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from signloop.edge.core.clip import Clip, Modalities
-from signloop.edge.core.observation import Observation, observation_of
+from signloop.edge.core.clip import Modalities
+from signloop.edge.core.frames import Frame
+from signloop.edge.core.observation import Observation
 from signloop.edge.core.recogniser import Recogniser, Result
 from signloop.edge.formats.pack import Pack
 from signloop.edge.recognisers.handshape.crops import CROP_PX, hand_crop
@@ -42,9 +43,9 @@ class ShapeRecogniser(Recogniser):
         self._still: tuple[np.ndarray, float] | None = None
 
     def update(self, observation: Observation) -> list[Result]:
-        frame = observation.frame.clip
-        assert frame.depth is not None and frame.intrinsics is not None
-        t, depth_mm = float(frame.t[0]), frame.depth[0]
+        frame = observation.frame
+        assert frame.depth_mm is not None and frame.intrinsics is not None
+        t, depth_mm = frame.t, frame.depth_mm
         # The tracker sometimes takes a cut-out hand and its background for a person.
         is_cut_out = self._frames == 0 and is_too_small_for_a_body(depth_mm, frame.intrinsics[0])
         for number, side in enumerate(_SIDES):
@@ -90,20 +91,18 @@ class ShapeRecogniser(Recogniser):
 def load(pack: Pack, setup: Setup) -> ShapeRecogniser:
     recogniser = ShapeRecogniser(load_shape_model(pack, setup.backend))
     # Reading a square at arm's length loads every kernel before the first tick needs one.
-    depth_mm = np.pad(np.full((1, 20, 20), 1000, np.uint16), ((0, 0), (50, 50), (50, 50)))
-    palm = np.array([[[0, 0, 1]]], np.float32)
-    recogniser.update(
-        observation_of(Clip(np.zeros(1), palm, ("palm_right",), None, depth_mm, np.array([200.0, 200, 60, 60])))
-    )
+    depth_mm, palm = np.pad(np.full((20, 20), 1000, np.uint16), 50), np.array([[0, 0, 1]], np.float32)
+    intrinsics = np.array([200.0, 200, 60, 60])
+    recogniser.update(Observation(Frame(0.0, None, depth_mm, None, intrinsics, palm, ("palm_right",))))
     recogniser.flush(broken=True)
     return recogniser
 
 
-def _raised_palm(frame: Clip, side: str, was_raised: bool) -> np.ndarray | None:
+def _raised_palm(frame: Frame, side: str, was_raised: bool) -> np.ndarray | None:
     """With no torso to compare it with, any tracked palm counts as raised."""
-    if frame.joints is None or frame.contents.joint_dims != 3:
+    if frame.joints is None or frame.joints.shape[1] != 3:
         return None
-    joints = dict(zip(frame.joint_names, frame.joints[0].astype(np.float64), strict=True))
+    joints = dict(zip(frame.joint_names, frame.joints.astype(np.float64), strict=True))
     palm, neck, spine = (joints.get(name, np.full(3, np.nan)) for name in (f"palm_{side}", "neck", "spine_mid"))
     down = spine - neck
     is_low = (palm - spine) @ down > (_RAISED_BELOW_SPINE + _SLACK * was_raised) * (down @ down)
