@@ -14,7 +14,7 @@ _POINTS = 21
 STATE_SHAPE = (4, 2 + 2 * _POINTS)
 _HOMES, _VISIT = 2, 3
 _BEGUN, _SEEN_AT, _MOVED_AT, _UP_AT, _AWAY_AT, _MISSED_AT, _ENTERED, _RESTED, _SIGNING = range(9)
-_TOP_Y, _FALL, _ENTRY_Y, _PEAK_Y, _LENGTH = range(9, 14)
+_TOP_Y, _FALL, _ENTRY_Y, _PEAK_Y, _LENGTH, _STIRRED = range(9, 15)
 # The columns of the result.
 SHOWN, HANGING, LOWERED = range(3)
 
@@ -30,6 +30,11 @@ _JUMP = 0.6
 _BRIDGE_S = 0.6
 _WAIST_BELOW_SHOULDERS = 1.1
 _LEAVING_SPEED, _NEAR_ENTRY = 1.5, 0.3
+
+
+def has_stirred(state: np.ndarray) -> bool:
+    """Whether hands moved that had not come in from out of view, while the waist was unknown."""
+    return bool(state[_VISIT, _STIRRED])
 
 
 @njit(cache=True)
@@ -150,6 +155,8 @@ def hand_presence(
         if _moved(palms[i], shapes[i], visit[_LENGTH], state):
             visit[_MOVED_AT] = t[i]
         still_s, waist_y = t[i] - visit[_MOVED_AT], _waist_y(shoulders[i], visit[_LENGTH])
+        if visit[_MOVED_AT] == t[i] and not (is_first or visit[_ENTERED]) and np.isnan(waist_y):
+            visit[_STIRRED] = 1.0
         is_low, is_high = top_y > waist_y, top_y <= waist_y
         hangs = is_low or not (_points_up(shapes[i, 0]) or _points_up(shapes[i, 1]))
         if hangs and ((is_first and not is_high) or still_s >= _HOME_S):

@@ -48,6 +48,11 @@ class ActivityDetector:
         # Above 0 until the heights agree that the hands are down again.
         self._returning = 0
 
+    @property
+    def may_have_signed(self) -> bool:
+        """Whether hands have moved that were there from the first frame, with no body to say how high they are."""
+        return self._may_rest_unseen and presence.has_stirred(self._presence_state)
+
     def push(self, frames: Clip, poses: np.ndarray) -> list[Activity]:
         """One for each of `poses`, which are those that the cleaner made of `frames`."""
         found = self._presence(frames, len(poses))

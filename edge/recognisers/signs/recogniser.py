@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,11 +14,12 @@ from signloop.edge.formats.signer import SignerCalibration
 from signloop.edge.recognisers.signs.activity import Activity, ActivityDetector
 from signloop.edge.recognisers.signs.bilstm_decoder import BilstmDecoder
 from signloop.edge.recognisers.signs.contest.decoder import ContestDecoder
-from signloop.edge.recognisers.signs.decoder import MAX_STEPS, RUNS_PER_BOUNDARY, Decoder, Hypothesis
+from signloop.edge.recognisers.signs.decoder import MAX_STEPS, RUNS_PER_BOUNDARY, Decoder
 from signloop.edge.recognisers.signs.encoder_decoder import EncoderDecoder
 from signloop.edge.recognisers.signs.features import PAST_STEPS
 from signloop.edge.recognisers.signs.model import SignModel
 from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, TrackCleaner
+from signloop.edge.recognisers.signs.utterance import FIDGET_STEPS, Utterance
 from signloop.kernels.body_frame import BY_HANDS
 
 _REST_STEPS = round(0.4 * STEP_HZ)
@@ -33,35 +33,9 @@ _FOUND_AGAIN_STEPS = round(0.15 * STEP_HZ)
 _UNSEEN_REST_SLOWER = 5
 _LEAD_STEPS = round(0.2 * STEP_HZ)
 _TAIL_STEPS = round(0.1 * STEP_HZ)
-_PROVISIONAL_AFTER_STEPS = round(0.2 * STEP_HZ)
-# Hands that are raised for less than the first are fidgeting. For less than the second, it
-# takes a word to tell that they were signing.
-_FIDGET_STEPS = round(0.1 * STEP_HZ)
-_SURELY_SIGNED_STEPS = round(0.5 * STEP_HZ)
 _SPLIT_FROM_STEPS = MAX_STEPS * 2 // 3
 _HISTORY_STEPS = 256
-_MOST_HYPOTHESES = 5
-
-
-@dataclass
-class _Utterance:
-    """Steps are counted from the stream's first."""
-
-    first: int
-    fed: int
-    last_signing: int
-    last_seen: int
-    # Then hands that vanish are lost. Otherwise they may have gone to rest out of view.
-    rests_in_view: bool
-    raised: int = 0
-    stop: int | None = None
-    announced: int = 0
-    # How long the hands have signed since they were last unseen for long.
-    found_again: int | None = None
-    # Why a part of it was not seen, or not read.
-    fault: Reason | None = None
-    # True while it may only be hands that lay on a counter when their owner was first seen.
-    is_arrival: bool = False
+_LONGEST_CUT_STEPS = round(3 * STEP_HZ)
 
 
 class SignRecogniser(Recogniser):
@@ -76,6 +50,8 @@ class SignRecogniser(Recogniser):
     _seen_rest: int
     _arrived: int
     _rest_needed: float
+    _has_answered: bool
+    _follows_hole: bool
 
     def __init__(self, model: SignModel) -> None:
         self.model, self.needs = model, model.layout.inputs
@@ -114,7 +90,8 @@ class SignRecogniser(Recogniser):
             was_signing = self._is_signing()
             # Until a full rest has ended the utterance, more of it may lie in the hole.
             results = self.flush(broken=True)
-            self._rest_needed = _REST_STEPS if was_signing else _FIDGET_STEPS
+            self._rest_needed = _REST_STEPS if was_signing else FIDGET_STEPS
+            self._follows_hole = True
         if self._first_t is None:
             self._first_t = self._seen_t = t
         self._last_t = t
@@ -139,7 +116,26 @@ class SignRecogniser(Recogniser):
             self._end(self._utterance, self._utterance.last_seen + _TAIL_STEPS)
         while self._utterance is not None:
             results += self._work()
+        if not broken and self._may_be_cut_to_a_sign():
+            results += self._read_whole()
         self._restart()
+        return results
+
+    def _may_be_cut_to_a_sign(self) -> bool:
+        """A short file may show a low sign and no rest. Only the encoder can tell that from hands that fidget."""
+        is_short = self._steps <= _LONGEST_CUT_STEPS and not self._follows_hole
+        has_encoder = self.model.vocabulary is not None
+        return is_short and has_encoder and not self._has_answered and self._activity.may_have_signed
+
+    def _read_whole(self) -> list[Result]:
+        self._read_to, results = 0, []
+        utterance = self._utterance = self._begin(0)
+        for pose, activity in self._history:
+            self._decoder.append(pose, not activity.blind)
+        utterance.raised, utterance.is_arrival = self._steps, True
+        self._end(utterance, self._steps)
+        while self._utterance is not None:
+            results += self._work()
         return results
 
     def _restart(self) -> None:
@@ -148,13 +144,14 @@ class SignRecogniser(Recogniser):
         self._activity = ActivityDetector(layout, self.model.settings.longest_word_s, self._signer)
         self._history: deque[tuple[np.ndarray, Activity]] = deque(maxlen=_HISTORY_STEPS)
         self._first_t = None
+        self._has_answered = self._follows_hole = False
         self._last_t = self._seen_t = 0.0
         self._steps = self._read_to = self._blind = self._lowered = self._seen_rest = self._arrived = 0
         # After a break, signing is the remainder of a sentence until there has been this much rest.
         self._rest_needed = 0.0
         self._break: Reason = "cut_short"
         self._signing_since: int | None = None
-        self._utterance: _Utterance | None = None
+        self._utterance: Utterance | None = None
 
     def _recall(self, step: int) -> tuple[np.ndarray, Activity]:
         """A recent step's pose, and what the hands did in it."""
@@ -184,7 +181,7 @@ class SignRecogniser(Recogniser):
         if self._rest_needed <= 0:
             self._break = "cut_short"
 
-    def _is_lost(self, utterance: _Utterance, now: Activity) -> bool:
+    def _is_lost(self, utterance: Utterance, now: Activity) -> bool:
         """Hands that vanish may be on their way to rest. They were lost if they turn up again, still signing."""
         if self._blind >= _BLIND_STEPS:
             utterance.found_again = 0
@@ -221,12 +218,13 @@ class SignRecogniser(Recogniser):
             self._rest_needed, self._break = _REST_STEPS, "too_long"
             self._split(utterance, utterance.first + searched if searched else self._steps)
 
-    def _begin(self, signing_since: int) -> _Utterance:
+    def _begin(self, signing_since: int) -> Utterance:
         first, self._signing_since = max(signing_since - _LEAD_STEPS, self._read_to), None
         assert self._first_t is not None
         past = np.stack([self._recall(step)[0] for step in range(first - PAST_STEPS, first)])
         self._decoder.begin(past, self._first_t + (first - LAG_STEPS) / STEP_HZ)
-        return _Utterance(
+        return Utterance(
+            self._first_t,
             first,
             fed=first,
             last_signing=self._steps,
@@ -235,100 +233,41 @@ class SignRecogniser(Recogniser):
             is_arrival=signing_since - self._arrived <= _LEAD_STEPS,
         )
 
-    def _split(self, utterance: _Utterance, stop: int) -> None:
+    def _split(self, utterance: Utterance, stop: int) -> None:
         self._end(utterance, stop)
         self._signing_since = utterance.stop
 
-    def _feed(self, utterance: _Utterance) -> None:
+    def _feed(self, utterance: Utterance) -> None:
         for step in range(utterance.fed, self._steps):
             pose, activity = self._recall(step)
             self._decoder.append(pose, activity.raised)
             utterance.raised += activity.raised
-            if utterance.is_arrival and (activity.shown or self.model.layout.palms(pose)[:, 1].min() <= 0):
+            is_up = activity.shown and not activity.hanging
+            if utterance.is_arrival and (is_up or self.model.layout.palms(pose)[:, 1].min() <= 0):
                 utterance.is_arrival = False
         utterance.fed = self._steps
 
-    def _end(self, utterance: _Utterance, stop: int) -> None:
+    def _end(self, utterance: Utterance, stop: int) -> None:
         utterance.stop = self._read_to = utterance.first + self._decoder.end(min(stop, self._steps) - utterance.first)
 
     def _work(self) -> list[Result]:
         utterance = self._utterance
         if utterance is None:
             return []
-        moved = self._decoder.advance()
-        if self._decoder.done:
-            self._utterance = None
-            if self.on_boundaries is not None:
-                self.on_boundaries(
-                    np.array([self._seconds(utterance, int(boundary)) for boundary in self._decoder.boundaries])
-                )
-            return self._final_result(utterance)
-        return self._new_words(utterance) if moved and self._provisional else []
-
-    def _seconds(self, utterance: _Utterance, step: int) -> float:
-        assert self._first_t is not None
-        return round(self._first_t + max(utterance.first + step - LAG_STEPS, 0) / STEP_HZ, 3)
-
-    def _new_words(self, utterance: _Utterance) -> list[Result]:
-        if utterance.raised < _FIDGET_STEPS:
-            return []
-        results = []
-        settled = self._decoder.boundaries[-1] - _PROVISIONAL_AFTER_STEPS
-        for word in self._decoder.leading_words():
-            is_new = (word.start + word.end) / 2 > utterance.announced
-            if is_new and word.end <= settled and word.confidence >= self.model.settings.min_confidence:
-                utterance.announced = word.end
-                start, end = self._seconds(utterance, word.start), self._seconds(utterance, word.end)
-                confidence = round(word.confidence, 4)
-                results.append(
-                    {"type": "word", "gloss": word.gloss, "start": start, "end": end, "confidence": confidence}
-                )
-        return results
-
-    def _final_result(self, utterance: _Utterance) -> list[Result]:
-        assert utterance.stop is not None
-        hypotheses = self._decoder.hypotheses()
-        best = hypotheses[0] if hypotheses else Hypothesis((), 0.0)
-        extent = {
-            "start": self._seconds(utterance, 0),
-            "end": self._seconds(utterance, utterance.stop - utterance.first),
-        }
-        if utterance.raised < (_FIDGET_STEPS if best.words else _SURELY_SIGNED_STEPS):
-            return []
-        if utterance.is_arrival and not (best.words and best.confidence >= self.model.settings.min_confidence):
-            return []
-        if reason := utterance.fault or _doubt(best, self.model.settings.min_confidence):
-            return [{"type": "rejected", "reason": reason, "alternatives": _alternatives(hypotheses), **extent}]
-        return [
-            {
-                "type": "sentence",
-                "glosses": [word.gloss for word in best.words],
-                "spans": [[self._seconds(utterance, w.start), self._seconds(utterance, w.end)] for w in best.words],
-                "confidence": round(best.confidence, 4),
-                "alternatives": _alternatives(hypotheses)[1:],
-                **extent,
-            }
-        ]
+        moved, min_confidence = self._decoder.advance(), self.model.settings.min_confidence
+        if not self._decoder.done:
+            if not (moved and self._provisional):
+                return []
+            return utterance.new_words(self._decoder.leading_words(), int(self._decoder.boundaries[-1]), min_confidence)
+        self._utterance = None
+        if self.on_boundaries is not None:
+            self.on_boundaries(np.array([utterance.seconds(int(step)) for step in self._decoder.boundaries]))
+        result = utterance.final_result(self._decoder.hypotheses(), min_confidence)
+        self._has_answered |= result is not None
+        return [] if result is None else [result]
 
 
 def _decoder_of(model: SignModel) -> Decoder | ContestDecoder:
     if model.settings.contest is not None:
         return ContestDecoder(model)
     return BilstmDecoder(model) if model.vocabulary is None else EncoderDecoder(model)
-
-
-def _doubt(best: Hypothesis, min_confidence: float) -> Reason | None:
-    """A confidence is the chance that the signs are known, times the chance that they are these. Blame the lower."""
-    if not best.words:
-        return "unknown_sign"
-    if best.confidence >= min_confidence:
-        return None
-    return "unknown_sign" if (1 - best.unknown) ** 2 <= best.confidence else "unsure"
-
-
-def _alternatives(hypotheses: list[Hypothesis]) -> list[Result]:
-    return [
-        {"glosses": [word.gloss for word in hypothesis.words], "confidence": round(hypothesis.confidence, 4)}
-        for hypothesis in hypotheses
-        if hypothesis.words
-    ][:_MOST_HYPOTHESES]

@@ -135,6 +135,7 @@ def test_a_phrase_is_shown_in_its_own_script_and_direction(page, lobby):
 def test_a_sentence_that_was_not_understood_offers_readings_to_tap(page, lobby):
     lobby.be_misunderstood("swipe_left circle_cw")
     expect(page.locator("#not-understood[role=alert]")).to_have_text("Not understood, please repeat")
+    expect(page.locator("#reason")).to_have_text("The camera missed a part of that.")
     assert audit(page) == []
     page.get_by_role("button", name="swipe_left circle_cw", exact=True).tap()
     expect(page.locator(".turn.visitor .said")).to_have_text("swipe_left circle_cw")
