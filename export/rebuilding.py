@@ -4,6 +4,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from signloop.edge.backends.catalogue import stays_on_tflite
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import MANIFEST, Pack
 from signloop.training.body.task import BODY_TRACKING
@@ -34,6 +35,8 @@ def is_imported(pack: Pack) -> bool:
 
 
 def rebuild_networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
+    if stays_on_tflite(pack):
+        raise InputError(pack.name, "its body models exist only for TFLite", "Run it as it is, beside any back end.")
     stored = pack.manifest.networks
     try:
         # Nothing is allocated on this device, so a wild setting costs no memory.

@@ -25,7 +25,7 @@ FOUND_AT_WRIST = 0.3
 _SEARCH_S, _SEARCH_EMPTY_S, _SEARCH_EVERY_S = 0.03, 0.29, 0.99
 # How often a body is read: the signer's, and another's, which goes before the signer's once it is overdue.
 _SIGNER_EVERY_S, _BYSTANDER_EVERY_S, _OVERDUE_S = 0.09, 0.19, 0.45
-# Below this presence, a second look at a wrist finds nothing either.
+# Below this presence, a second run at a wrist finds nothing either.
 _WORTH_REFINING = 0.02
 # Someone who comes back within this time keeps their id, and their place as the signer.
 _REMEMBERED_S = 1.0
@@ -34,7 +34,7 @@ _UNFOUND_S = 5.0
 # Two faces within this share of the shoulders' width are one.
 _SAME_FACE = 0.4
 # What a person's standing is multiplied by: for having raised a hand, for being the signer, and for signing now.
-_HAS_SIGNED, _IS_SIGNER, _IS_SIGNING = 1.2, 1.1, 1.5
+_HAS_SIGNED, _IS_SIGNER, _IS_SIGNING = 1.4, 1.3, 1.7
 
 
 class PeopleTracker:
@@ -97,6 +97,8 @@ class PeopleTracker:
 
     def claim(self, hands: Mapping[int, PoseDetection]) -> None:
         """Give each of this frame's hands, by id, to the arm that fits it best, if any does."""
+        self._tracks = [track for track in self._tracks if not any(map(track.is_part_of, hands.values()))]
+        self._signer = self._signer if self._signer in self._tracks else None
         pairs = [
             (misfit, hand_id, track, side)
             for track, (hand_id, hand) in itertools.product(self._tracks, hands.items())
@@ -119,7 +121,7 @@ class PeopleTracker:
         """Everybody's, for an image that is read whole."""
         return [track.hand_region(side) for track in self._tracks for side in track.empty_sides(self._t)]
 
-    def look(self, image: np.ndarray, only_signer: bool = False) -> Iterator[PoseDetection | None]:
+    def runs(self, image: np.ndarray, only_signer: bool = False) -> Iterator[PoseDetection | None]:
         """This frame's work, the most needed first. Taking an item runs one landmark network, which may find a hand.
 
         Call `claim` first, so that the wrists which have a hand are left alone.
@@ -131,13 +133,14 @@ class PeopleTracker:
             self._add(image, self.engine.read_body(image, self._untried.pop(0)))
             yield None
         if other is not None and unread_s >= _OVERDUE_S:
-            yield self._read(image, other)
+            yield from self._read(image, other)
+            yield from () if only_signer else self._try_wrists(image, other)
         if signer is not None:
             if self._t - signer.read_at >= _SIGNER_EVERY_S or signer.expects_hand(image):
-                yield self._read(image, signer)
+                yield from self._read(image, signer)
             yield from self._try_wrists(image, signer)
         if other is not None and _BYSTANDER_EVERY_S <= unread_s < _OVERDUE_S:
-            yield self._read(image, other)
+            yield from self._read(image, other)
         for track in () if only_signer else others:
             yield from self._try_wrists(image, track)
 
@@ -151,11 +154,12 @@ class PeopleTracker:
                 regions.append(one.region)
         return regions
 
-    def _read(self, image: np.ndarray, track: PersonTrack) -> None:
+    def _read(self, image: np.ndarray, track: PersonTrack) -> Iterator[None]:
         track.read_at, body = self._t, self.engine.read_body(image, track.region)
         # A crop holds the neighbours too, and the network may slip on to one of them.
         if body.presence >= FOUND and _with_face(self._tracks, body.points[NOSE]) in (track, None):
             track.update(image, body, self._t)
+        yield None
 
     def _try_wrists(self, image: np.ndarray, track: PersonTrack) -> Iterator[PoseDetection]:
         """Each empty wrist is tried once for each reading of the body."""
@@ -179,7 +183,7 @@ class PeopleTracker:
             off_centre = min(abs(track.points[SHOULDERS, 0].mean() / width_px - 0.5), 0.5)
             kept = _IS_SIGNING if self._is_signing(track) else _IS_SIGNER
             signed = _HAS_SIGNED if track.raised_at > -math.inf else 1.0
-            return float(track.size_px * (1 - off_centre) * signed * (kept if track is self._signer else 1.0))
+            return float(track.size_px * (1 - off_centre) ** 1.5 * signed * (kept if track is self._signer else 1.0))
 
         named = None if head is None else _with_face(self._tracks, head)
         # The nearest person may be one of whom only a hand is in view.

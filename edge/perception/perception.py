@@ -145,4 +145,6 @@ def _signer(frame: Frame, person_id: int) -> tuple[Person, ...]:
     if frame.joint_names != JOINT_NAMES:
         joints = np.full((len(JOINT_NAMES), joints.shape[1]), np.nan, np.float32)
         joints[[JOINT_NAMES.index(name) for name in frame.joint_names]] = frame.joints
+    if joints.shape[1] == 2 and frame.colour is not None:
+        joints = joints * len(frame.colour)
     return (Person(person_id, joints),)

@@ -79,6 +79,11 @@ class PersonTrack:
         """Whether it is too large to be this person's, and so of someone much nearer."""
         return _hand_px(hand) > _LARGEST_HAND * self.size_px
 
+    def is_part_of(self, hand: PoseDetection) -> bool:
+        """Whether this is no person at all: knuckles in a close-up can pass for a small face."""
+        nose = self.points[NOSE]
+        return self.is_dwarfed_by(hand) and bool(((hand.box[:2] < nose) & (nose < hand.box[2:])).all())
+
     def misfits(self, hand_id: int, hand: PoseDetection) -> list[float]:
         """For each side. Up to 1, the hand may be that side's."""
         if self.is_dwarfed_by(hand):

@@ -148,10 +148,10 @@ class HandTracker:
         if people is not None:
             self._claim(engine, t)
             spare = max(_RUNS_A_TICK - sum(map(people.is_signers, followed)), 1)
-            looks = list(itertools.islice(people.look(image, only_signer=self._limit < math.inf), spare))
-            self._add(engine, [hand for hand in looks if hand is not None], t, FOUND_AT_WRIST)
+            runs = list(itertools.islice(people.runs(image, only_signer=self._limit < math.inf), spare))
+            self._add(engine, [hand for hand in runs if hand is not None], t, FOUND_AT_WRIST)
             # A hand that may give a stop never waits for its turn.
-            tries = tries if searcher.is_urgent else min(tries, spare - len(looks))
+            tries = tries if searcher.is_urgent else min(tries, spare - len(runs))
         seen = self._seen(engine, t)
         if len(seen) >= self._limit and not engine.only_carries:
             searcher.untried = []

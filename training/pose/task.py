@@ -7,8 +7,6 @@ from pathlib import Path
 
 from torch import nn
 
-from signloop.edge.backends.catalogue import stays_on_tflite
-from signloop.edge.core.errors import InputError
 from signloop.edge.formats.image_set import is_image_set, load_image_set
 from signloop.edge.formats.pack import Manifest, Pack
 from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
@@ -26,8 +24,6 @@ from signloop.training.trained import relative_drift
 def pose_networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
     check_pose_pack(pack)
     stored = pack.manifest.networks
-    if stays_on_tflite(pack):
-        raise InputError(pack.name, "its body models exist only for TFLite", "Run it as it is, beside any back end.")
     if pack.pose.method == "mediapipe":
         return {name: (TfliteGraph(pack.contents[one.weights.name]), relative_drift) for name, one in stored.items()}
     kinds = {POSE_DETECTOR: PoseDetector, LANDMARKER: Cascade}
