@@ -52,6 +52,7 @@ class SignRecogniser(Recogniser):
     _rest_needed: float
     _has_answered: bool
     _follows_hole: bool
+    _utterance: Utterance | None
 
     def __init__(self, model: SignModel) -> None:
         self.model, self.needs = model, model.layout.inputs
@@ -151,7 +152,7 @@ class SignRecogniser(Recogniser):
         self._rest_needed = 0.0
         self._break: Reason = "cut_short"
         self._signing_since: int | None = None
-        self._utterance: Utterance | None = None
+        self._utterance = None
 
     def _recall(self, step: int) -> tuple[np.ndarray, Activity]:
         """A recent step's pose, and what the hands did in it."""
