@@ -102,6 +102,8 @@ class PeopleTracker:
         pairs = [
             (misfit, hand_id, track, side)
             for track, (hand_id, hand) in itertools.product(self._tracks, hands.items())
+            # The body network may lend an arm a neighbour's hand, so only the nearest person can take up a new one.
+            if track.holds(hand_id) or track is min(self._tracks, key=lambda one: one.reach_to(hand))
             for side, misfit in enumerate(track.misfits(hand_id, hand))
         ]
         owners: dict[tuple[PersonTrack, int], int] = {}

@@ -84,6 +84,13 @@ class PersonTrack:
         nose = self.points[NOSE]
         return self.is_dwarfed_by(hand) and bool(((hand.box[:2] < nose) & (nose < hand.box[2:])).all())
 
+    def reach_to(self, hand: PoseDetection) -> float:
+        """From the neck to the hand's wrist, in shoulder widths."""
+        return math.dist(self.points[SHOULDERS].sum(axis=0) / 2, hand.landmarks[WRIST]) / self.size_px
+
+    def holds(self, hand_id: int) -> bool:
+        return any(own == hand_id and hand is not None for own, hand in zip(self.hand_ids, self._hands, strict=True))
+
     def misfits(self, hand_id: int, hand: PoseDetection) -> list[float]:
         """For each side. Up to 1, the hand may be that side's."""
         if self.is_dwarfed_by(hand):
