@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from signloop.edge.backends.catalogue import BACKENDS, Choice, Network, choices_in, named_choice, stays_on_tflite
+from signloop.edge.backends.catalogue import BACKENDS, Choice, Network, named_choice, stays_on_tflite
 from signloop.edge.backends.fastest import by_speed
 from signloop.edge.backends.opening import open_networks
 from signloop.edge.core.errors import InputError
@@ -52,6 +52,6 @@ def load_networks(pack: Pack, wanted: str = "auto", threads: int | None = None) 
 def _choices(pack: Pack, wanted: str, threads: int) -> list[Choice]:
     if wanted == "auto":
         wanted = os.environ.get("SIGNLOOP_BACKEND") or wanted
-    if stays_on_tflite(pack) and (name := wanted.partition(":")[0]) in BACKENDS:
-        wanted = name if choices_in(pack, name) else "litert"
+    if stays_on_tflite(pack) and (name := wanted.partition(":")[0]) in (*BACKENDS, "auto"):
+        wanted = name if name == "tflite-runtime" else "litert"
     return by_speed(pack, threads) if wanted == "auto" else [named_choice(pack, wanted)]

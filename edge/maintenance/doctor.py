@@ -10,15 +10,16 @@ from signloop.edge.backends.trials import run_trials
 from signloop.edge.commands.commander import check_commands
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.cache import cache_folder
-from signloop.edge.formats.pack import MANIFEST, STARTER_PACKS, Pack, load_pack
+from signloop.edge.formats.fetching import PackSources
+from signloop.edge.formats.pack import LANDMARKS, MANIFEST, STARTER_PACKS, Pack, is_fetched_on_use, load_pack
 from signloop.edge.kiosk.http.address import read_token
 from signloop.edge.kiosk.visitor.phrases import load_phrases
 from signloop.edge.maintenance.doctor_camera import check_camera
 from signloop.edge.maintenance.doctor_findings import Finding
+from signloop.edge.maintenance.fitting import needs_landmarks_pack
 from signloop.edge.maintenance.store import installed_names, newest_whole, stored_copies
 from signloop.edge.perception.body.tracker import tracker_backend
 from signloop.edge.perception.body.view import BODY
-from signloop.edge.perception.engine_set import pose_pack
 from signloop.edge.sinks.mqtt.broker import checked_broker, queue_folder
 from signloop.firmware_config.profile import Profile
 
@@ -37,10 +38,16 @@ def examine(named: Sequence[str], state: Path | None, profile: Profile, source: 
     yield from of_packs
     try:
         check_commands(profile.commands, meant)
-        pose_pack(meant)
+        if needs_landmarks_pack(meant) and not _is_here(LANDMARKS):
+            detail = f"colour goes through the pack '{LANDMARKS}', whose models are not here yet"
+            yield Finding("packs", "warning", detail, "Run `signloop packs fetch` with a network.")
     except InputError as error:
         yield Finding.of("packs", error)
     yield from _backends(packs, profile.backend)
+
+
+def _is_here(starter: str) -> bool:
+    return not is_fetched_on_use(starter) or PackSources(STARTER_PACKS / starter).cached() is not None
 
 
 def _packs(named: Sequence[str], state: Path | None, packs: list[Pack]) -> Iterator[Finding]:

@@ -16,7 +16,10 @@ from in_process import signloop
 
 from signloop.edge import InputError, load_pack
 from signloop.edge.backends import load_networks
+from signloop.edge.core.clip import Modalities
+from signloop.edge.device.tuning import open_profile
 from signloop.edge.formats import pack as packs
+from signloop.edge.maintenance.doctor import examine
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -134,3 +137,12 @@ def test_listing_downloads_nothing(tmp_path, monkeypatch):
     (line,) = [line for line in signloop("packs", "list").stdout.splitlines() if line.startswith("landmarks")]
     assert "packs fetch" in line
     assert not any(tmp_path.iterdir())
+
+
+def test_doctor_says_that_the_models_are_missing_and_downloads_nothing(motions, tmp_path, monkeypatch):
+    monkeypatch.setenv("SIGNLOOP_CACHE", str(tmp_path / "cache"))
+    flat = motions.manifest.model_copy(update={"inputs": Modalities(hand_dims=2)})
+    packs.write_pack(tmp_path / "flat", flat, motions.contents)
+    findings = examine([str(tmp_path / "flat")], None, open_profile(None), None)
+    assert next(one for one in findings if "packs fetch" in one.remedy).status == "warning"
+    assert not (tmp_path / "cache" / "downloads").exists()
