@@ -42,6 +42,7 @@ def evaluate(
     backend: options.Backend = "auto",
     sentences: options.Sentences = None,
     only_sentences: options.OnlySentences = None,
+    names: options.Names = None,
     cutter: options.Segmenter = None,
     min_confidence: options.MinConfidence = None,
     stored_joints: options.StoredJoints = False,
@@ -68,6 +69,7 @@ def evaluate(
         backend=backend,
         sentences=sentences,
         only_sentences=only_sentences,
+        names=names,
         cutter=cutter,
         min_confidence=min_confidence,
         stored_joints=stored_joints,
@@ -176,5 +178,10 @@ def _print_mask_scores(console: Console, report: dict[str, Any]) -> None:
 
 def _print_shape_scores(console: Console, report: dict[str, Any]) -> None:
     _print_people(console, report)
+    if "movements" in report:
+        console.print(
+            f"After rejection, {report['right_passed']:.1%} are right and {report['wrong_passed']:.1%} wrong."
+        )
+        console.print(f"{report['movements']} photos of J and Z are left out, since those are movements.")
     if report["unknown_labels"]:
         console.print(printable(f"Not in the pack, and so counted as wrong: {', '.join(report['unknown_labels'])}."))

@@ -22,6 +22,7 @@ OnlySentences = Annotated[Path | None, Option(metavar="FILE", help="The only sen
 Segmenter = Annotated[
     str | None, Option(metavar="NAME", help="How word boundaries are proposed: generous or published.")
 ]
+Names = Annotated[Path | None, Option(metavar="FILE", help="The only names to read from fingerspelling, one a line.")]
 MinConfidence = Annotated[
     float | None,
     Option(metavar="0..1", help="Reject sentences or commands below this, in place of the pack's threshold."),
@@ -67,6 +68,7 @@ class Reading:
     realtime: Realtime = False
     sentences: Sentences = None
     only_sentences: OnlySentences = None
+    names: Names = None
     cutter: Segmenter = None
     min_confidence: MinConfidence = None
     signer: Signer = None

@@ -13,6 +13,7 @@ from signloop.training.handshape.task import HANDSHAPE
 from signloop.training.masks.task import MASKS
 from signloop.training.pose.task import POSE
 from signloop.training.signs.task import SIGNS, encoder_task
+from signloop.training.spelling.task import FINGERSPELLING
 from signloop.training.task import Drift, Task
 
 TASKS: dict[str, Task] = {
@@ -22,6 +23,7 @@ TASKS: dict[str, Task] = {
     "gestures": GESTURES,
     "pose": POSE,
     "masks": MASKS,
+    "fingerspelling": FINGERSPELLING,
 }
 
 

@@ -118,6 +118,10 @@ class Commands(Table):
         return self
 
 
+class Fingerspelling(Table):
+    names: File
+
+
 class Sinks(Table):
     stdout: bool
     file: File
@@ -173,6 +177,7 @@ class Profile(Table):
     cpu: Cpu
     jetson: Jetson
     commands: Commands
+    fingerspelling: Fingerspelling
     sinks: Sinks
     kiosk: Kiosk
     mqtt: Mqtt

@@ -14,6 +14,7 @@ _OPTIONS = {
     "gestures": ("min_confidence", "skin", "plot"),
     "pose": ("plot",),
     "masks": ("results",),
+    "fingerspelling": ("names", "min_confidence"),
 }
 
 
@@ -31,7 +32,8 @@ def evaluate(
     A signs pack also takes `sentences`, `only_sentences`, `cutter`, `min_confidence`, `stored_joints`, a `pose` pack
     for videos, one `clip` of the index to score, and an image file in which to `plot` the first clip. A gestures pack
     takes `min_confidence`, `skin`, and a file in which to `plot` the confusions and the worst mistakes. A pose pack
-    takes a file in which to `plot` its PCK curves, and a masks pack one for its COCO `results`.
+    takes a file in which to `plot` its PCK curves, and a masks pack one for its COCO `results`. A fingerspelling pack
+    takes `names` and `min_confidence`.
     """
     opened = as_pack(pack)
     given = {name: value for name, value in options.items() if value is not None and value is not False}
@@ -55,6 +57,10 @@ def evaluate(
         from signloop.training.masks.evaluation import evaluate_masks
 
         return evaluate_masks(opened, dataset, split, backend, **given)
+    if kind == "fingerspelling":
+        from signloop.training.spelling.evaluation import evaluate_spelling
+
+        return evaluate_spelling(opened, dataset, split, backend, **given)
     if kind == "handshape":
         return evaluate_shapes(opened, dataset, split, backend)
     return evaluate_signs(opened, dataset, split=split, backend=backend, progress=progress, **given)

@@ -29,3 +29,5 @@ class RunOptions:
     show: bool = False
     save_video: File | None = None
     captions: File | None = None
+    # In place of the profile's.
+    names: File | None = None

@@ -11,6 +11,7 @@ from signloop.edge.commands.commander import check_commands
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.cache import cache_folder
 from signloop.edge.formats.fetching import PackSources
+from signloop.edge.formats.names import load_names
 from signloop.edge.formats.pack import LANDMARKS, MANIFEST, STARTER_PACKS, Pack, is_fetched_on_use, load_pack
 from signloop.edge.kiosk.http.address import read_token
 from signloop.edge.kiosk.visitor.phrases import load_phrases
@@ -88,13 +89,17 @@ def _settings(profile: Profile) -> Iterator[Finding]:
         except InputError as error:
             yield Finding.of("mqtt", error)
     # These are copied to a device by hand, and the service does not start without them.
-    for file, read in ((kiosk.token_file, read_token), (kiosk.phrases, load_phrases)):
+    for topic, file, read in (
+        ("kiosk", kiosk.token_file, read_token),
+        ("kiosk", kiosk.phrases, load_phrases),
+        ("names", profile.fingerspelling.names, load_names),
+    ):
         if file is not None:
             try:
                 read(file)
-                yield Finding("kiosk", "ok", f"{file} can be used")
+                yield Finding(topic, "ok", f"{file} can be used")
             except InputError as error:
-                yield Finding.of("kiosk", error)
+                yield Finding.of(topic, error)
 
 
 def _installed(state: Path, packs: list[Pack]) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 
 from signloop.edge.backends import backend_threads
@@ -55,9 +55,13 @@ def open_packs(packs: PackLike | Sequence[PackLike], options: RunOptions) -> lis
         raise InputError("packs", "the list is empty", "Give at least one pack.")
     for pack in opened:
         check_kind(pack)
-    for_signs = options.sentences or options.only_sentences or options.signer or options.captions
+    for_signs = options.sentences or options.only_sentences or options.signer
     if for_signs is not None and not _has_signs(opened):
         raise InputError(for_signs, "only a signs pack can use it", "Add one, or leave the file out.")
+    if options.captions is not None and not (_has_signs(opened) or _spells(opened)):
+        raise InputError(options.captions, "only a signs pack can use it", "Add one, or leave the file out.")
+    if options.names is not None and not _spells(opened):
+        raise InputError(options.names, "only a fingerspelling pack can use it", "Add one, or leave the file out.")
     if options.skin is not None and all(
         pack.manifest.kind != "gestures" or pack.gestures.method != "skin-cnn" for pack in opened
     ):
@@ -78,14 +82,24 @@ def load_packs(
     opened = open_packs(packs, options)
     commander = open_commander(_rules(profile.commands, opened, options.min_confidence), opened, report)
     max_hands = _hand_limit(options.max_hands, commander, report)
-    setup = Setup(EngineSet(profile.backend, profile.threads, running.engines if running else None), options, draw)
+    engines = EngineSet(profile.backend, profile.threads, running.engines if running else None)
+    options = replace(options, names=options.names or profile.fingerspelling.names)
+    setup = Setup(engines, options, draw, frozenset(pack.manifest.kind for pack in opened))
     with backend_threads(profile.threads):
         recognisers = [(pack.name, load_kind(pack, setup)) for pack in opened]
+    if _spells(opened):
+        from signloop.edge.recognisers.spelling.yielding import with_signs_yielding
+
+        recognisers = with_signs_yielding(recognisers, opened)
     return PackSet(recognisers, setup.engines, commander, opened, max_hands)
 
 
 def _has_signs(packs: Sequence[Pack]) -> bool:
     return any(pack.manifest.kind == "signs" for pack in packs)
+
+
+def _spells(packs: Sequence[Pack]) -> bool:
+    return any(pack.manifest.kind == "fingerspelling" for pack in packs)
 
 
 def _rules(rules: Commands, packs: Sequence[Pack], min_confidence: float | None) -> Commands:

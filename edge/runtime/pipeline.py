@@ -24,7 +24,7 @@ class Pipeline:
     """Reads the frames that a program gives it, and returns the events of docs/events.md.
 
     The packs and options are those of `run`. `name` is the events' `source`. With `realtime`, searches for new hands
-    run on threads beside `process`. Of a `profile` it takes the back end, the mirror and the commands.
+    run on threads beside `process`. Of a `profile` it takes the back end, the mirror, the commands and the names.
     Use one Pipeline from one thread at a time.
     """
 
@@ -45,6 +45,7 @@ class Pipeline:
         stored_joints: bool = False,
         mirror: bool | None = None,
         max_hands: int | None = None,
+        names: File | None = None,
         name: str = "frames",
     ) -> None:
         opened, hooks = open_profile(profile, backend=backend, mirror=mirror), Hooks()
@@ -59,6 +60,7 @@ class Pipeline:
             skin=skin,
             stored_joints=stored_joints,
             max_hands=max_hands,
+            names=names,
         )
         loaded = load_packs(packs, opened, options, hooks.statuses.append)
         self._pipeline = StreamPipeline(loaded, options, hooks, name)

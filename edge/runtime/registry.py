@@ -14,6 +14,7 @@ KINDS = {
     "gestures": "signloop.edge.recognisers.gestures",
     "pose": "signloop.edge.recognisers.pose",
     "masks": "signloop.edge.recognisers.masks",
+    "fingerspelling": "signloop.edge.recognisers.spelling.recogniser",
 }
 
 

@@ -99,15 +99,23 @@ def posed(gesture: Gesture, rng: Rng) -> Pose:
     low, high = np.swapaxes([_BENDS[finger] for finger in gesture.fingers], 0, 1)
     # Neighbouring fingers bend much alike.
     knuckle, middle = (low + (high - low) * (0.6 * rng.random(2) + 0.4 * rng.random((4, 2)))).T
-    bend = np.column_stack([knuckle, knuckle + middle, knuckle + 1.6 * middle])
-    splay = (_TOGETHER + gesture.splay * rng.uniform(*gesture.spread) + rng.normal(0, 0.025, 4))[:, None]
-    fingers = np.stack([np.cos(bend) * np.sin(splay), np.cos(bend) * np.cos(splay), np.sin(bend)], axis=-1)
+    splay = _TOGETHER + gesture.splay * rng.uniform(*gesture.spread) + rng.normal(0, 0.025, 4)
+    fingers = finger_directions(knuckle, middle, splay)
     thumb = _THUMBS[gesture.thumb] + rng.normal(0, 0.08, 3) + rng.normal(0, 0.05, (3, 3))
-    yaw, pitch, roll = (rng.triangular(a, (a + b) / 2, b) for a, b in (gesture.yaw, gesture.pitch, gesture.roll))
-    turn = _PALM_TO_CAMERA @ rotation(yaw=yaw) @ rotation(pitch=pitch) @ rotation(roll=-roll)
+    turn = view_of(*(rng.triangular(a, (a + b) / 2, b) for a, b in (gesture.yaw, gesture.pitch, gesture.roll)))
     # The arm comes from below and behind, as far as the wrist allows.
     forearm = unit(np.array([0, -1, 0]) + turn @ rng.uniform((-0.25, 0, -0.1), (0.25, 0.6, 0.6)))
     return Pose(unit(np.concatenate([thumb, fingers.reshape(-1, 3)])), forearm, turn)
+
+
+def finger_directions(knuckle: np.ndarray, middle: np.ndarray, splay: np.ndarray) -> np.ndarray:
+    """(4, 3, 3): each bone of four fingers with those angles. The last joint follows the middle one."""
+    bend, splay = np.column_stack([knuckle, knuckle + middle, knuckle + 1.6 * middle]), splay[:, None]
+    return np.stack([np.cos(bend) * np.sin(splay), np.cos(bend) * np.cos(splay), np.sin(bend)], axis=-1)
+
+
+def view_of(yaw: float, pitch: float, roll: float) -> np.ndarray:
+    return _PALM_TO_CAMERA @ rotation(yaw=yaw) @ rotation(pitch=pitch) @ rotation(roll=-roll)
 
 
 def no_gesture(rng: Rng) -> Gesture:

@@ -62,6 +62,8 @@ class Timeline:
             elif kind == "word":
                 self._provisional.append(result["gloss"])
                 self._say(t, kind, " ".join([*self._provisional, "..."]))
+            elif kind == "letters":
+                self._say(t, "word", " ".join([*self._provisional, result["text"], "..."]))
             elif kind == "sentence":
                 self.words.extend(
                     (gloss, *span) for gloss, span in zip(result["glosses"], result["spans"], strict=True)

@@ -1,0 +1,1 @@
+"""Fingerspelling: from a hand's landmarks to letters, and from letters to a word."""
