@@ -29,6 +29,8 @@ _WIDER = 1.4
 
 class HolisticEngine(MediaPipeEngine):
     relaxed_every_s, reads_bodies = 0.5, True
+    # The palm detector misses one in ten hands that fill a photo with no arm in view.
+    close_up_angles_rad = (0.0,)
 
     def __init__(self, networks: Mapping[str, Network]) -> None:
         super().__init__(networks[POSE_DETECTOR], networks[LANDMARKER])
