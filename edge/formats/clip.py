@@ -49,8 +49,11 @@ def save_clip(clip: Clip, path: str | os.PathLike[str]) -> None:
     """Write a clip whole or not at all. One that could not be read back is refused."""
     arrays = _to_arrays(clip)
     _from_arrays(arrays, path)
-    with replacing(Path(path)) as file:
-        np.savez_compressed(file, **arrays)  # type: ignore[arg-type, unused-ignore]
+    # On depth, the level that `savez_compressed` uses takes five times as long and saves little.
+    with replacing(Path(path)) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
 def checked_clip(clip: Clip, name: str) -> Clip:
