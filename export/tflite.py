@@ -6,15 +6,17 @@ from typing import Any
 import flatbuffers  # type: ignore[import-untyped, unused-ignore]
 import numpy as np
 import torch
+from ai_edge_litert.interpreter import Interpreter  # type: ignore[import-untyped, unused-ignore]
 from ai_edge_litert.tools import flatbuffer_utils  # type: ignore[import-untyped, unused-ignore]
 from torch import nn
 
 from signloop.export.layers import name_layers
 from signloop.export.quiet import quiet
 
-_SIGNATURE, _INPUT = "serving_default", "args_0"
 _WEIGHTED = {"CONV_2D": "conv", "DEPTHWISE_CONV_2D": "conv", "TRANSPOSE_CONV": "conv", "FULLY_CONNECTED": "dense"}
 _ALIGNMENT = 16
+# Padding before a max pool is about minus infinity, and must not stretch a range.
+_PADDING = -3e38
 # A channel's own scales take 8 bytes, which is much beside a kernel of up to this many weights.
 _SMALL_KERNEL = 160
 # Such channels share a scale if the widest range is at most this many times the median.
@@ -50,21 +52,15 @@ class TfliteInt8:
         owned = [(graph.tensors[one.outputs[0]].name.decode().partition(".")[0], one) for one in graph.operators]
         self.layers = list(dict.fromkeys(layer for layer, _ in owned))
         self._one_scale = [layer for layer, operator in owned if _can_share_a_scale(model, operator)]
+        computed = [*graph.inputs, *(output for one in graph.operators for output in one.outputs)]
         with quiet():
-            from ai_edge_quantizer import calibrator, recipe, recipe_manager
-            from ai_edge_quantizer.utils import qsv_utils
-
-            recipes = recipe_manager.RecipeManager()
-            recipes.load_quantization_recipe(recipe.static_wi8_ai8())
-            # The quantizer's own calibration averages the ranges, which clips the largest scores.
-            ranges = calibrator.Calibrator(float_model, num_threads=1, qsv_update_func=qsv_utils.min_max_update)
-            ranges.calibrate({_SIGNATURE: [{_INPUT: sample} for sample in samples]}, recipes)
-        self._ranges = ranges.get_model_qsvs()
+            ranges = _ranges(float_model, [int(index) for index in computed], samples)
+        self._ranges = {graph.tensors[index].name.decode(): extremes for index, extremes in ranges.items()}
 
     def reduced(self, float_layers: Collection[str]) -> bytes:
-        from ai_edge_quantizer import qtyping, quantizer, recipe
-
         with quiet():
+            from ai_edge_quantizer import qtyping, quantizer, recipe
+
             converter = quantizer.Quantizer(bytearray(self._model), recipe.static_wi8_ai8())
             whole = qtyping.QuantGranularity.TENSORWISE
             for layer in self._one_scale:
@@ -75,6 +71,29 @@ class TfliteInt8:
             ranges = {name: dict(extremes) for name, extremes in self._ranges.items()}
             result = converter.quantize(ranges, enable_progress_report=False)
         return _serialised(_parsed(bytes(result.quantized_model)))
+
+
+def _ranges(model: bytes, tensors: list[int], samples: np.ndarray) -> dict[int, dict[str, np.ndarray]]:
+    """The extremes of each tensor over all samples, in the quantizer's form.
+
+    Its own calibration is many times slower, and averages the ranges, which clips the largest scores.
+    """
+    interpreter = Interpreter(model_content=model, num_threads=1, experimental_preserve_all_tensors=True)
+    interpreter.allocate_tensors()
+    (entry,) = interpreter.get_input_details()
+    extremes: dict[int, list[np.generic]] = {index: [] for index in tensors}
+    for sample in samples:
+        interpreter.set_tensor(entry["index"], sample)
+        interpreter.invoke()
+        for index, seen in extremes.items():
+            values = interpreter.get_tensor(index)
+            highest = values.max()
+            seen += values.min(where=values > _PADDING, initial=highest), highest
+    shapes = {index: (1,) * interpreter.get_tensor(index).ndim for index in tensors}
+    return {
+        index: {"min": np.reshape(np.min(seen), shapes[index]), "max": np.reshape(np.max(seen), shapes[index])}
+        for index, seen in extremes.items()
+    }
 
 
 def _can_share_a_scale(model: Any, operator: Any) -> bool:
