@@ -68,6 +68,14 @@ def pack_copy(motions, tmp_path):
     return shutil.copytree(motions.folder, tmp_path / "pack")
 
 
+@pytest.fixture(scope="module")
+def few_varied_runs():
+    """The discriminant of `train signs` takes five seconds at any effort. A few clips need a tenth of its examples."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("signloop.training.signs.discriminant._VARIED_RUNS", 500)
+        yield
+
+
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory):
     """A small simulated data set, of people whom the starter pack never saw."""

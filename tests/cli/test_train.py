@@ -4,7 +4,8 @@ import subprocess
 import sys
 from functools import partial
 
-from helpers import SIGNLOOP, said, signed, signloop
+from helpers import SIGNLOOP, said, signed
+from in_process import signloop
 
 from signloop.edge import load_pack, run
 
@@ -15,7 +16,7 @@ def files(folder):
 
 def test_an_interrupted_train_leaves_the_pack_intact_and_the_same_command_finishes_it(corpus, pack_copy):
     before = files(pack_copy)
-    arguments = ["train", "signs", str(corpus), "-o", str(pack_copy), "--from", "motions", "--effort", "0.3"]
+    arguments = ["train", "signs", str(corpus), "-o", str(pack_copy), "--from", "motions", "--effort", "0.1"]
     # A test run in the background of a shell would pass on an ignored Ctrl-C.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([*SIGNLOOP, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:

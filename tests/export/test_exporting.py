@@ -20,6 +20,8 @@ from signloop.export.packing import unexported_pack
 from signloop.export.variants import VARIANTS
 from signloop.training import evaluate, train_handshape, train_signs
 
+pytestmark = pytest.mark.usefixtures("few_varied_runs")
+
 QUICK = {"variants": ["onnx-fp16"], "examples": 4, "progress": False}
 
 

@@ -14,6 +14,8 @@ from signloop.edge.perception.perception import Perception
 from signloop.training import train_signs
 from signloop.training.body.recipe import train_body
 
+pytestmark = pytest.mark.usefixtures("few_varied_runs")
+
 
 def shown(text, seed):
     return filmed(signed(text, seed=seed, fps=10, rest_s=0.3, neck=(0, -0.2, 1.8)), fine=True)

@@ -13,6 +13,8 @@ from signloop.edge import Clip, InputError, save_clip
 from signloop.edge.core.clip import JOINT_NAMES
 from signloop.training import loop, train_signs
 
+pytestmark = pytest.mark.usefixtures("few_varied_runs")
+
 WORDS = ["swipe_left", "swipe_right", "clap", "wave"]
 UNSEEN = ["clap wave swipe_right", "swipe_left clap"]
 

@@ -20,6 +20,8 @@ from signloop.simulation.hands.rig import built_rig
 from signloop.simulation.hands.signing import ColourSigner
 from signloop.training import evaluate, train_signs
 
+pytestmark = pytest.mark.usefixtures("few_varied_runs")
+
 WORDS = ("wave", "circle_cw")
 
 
