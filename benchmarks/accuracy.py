@@ -1,6 +1,7 @@
 """Error rates of exported INT8 packs on real signers: python -m benchmarks.accuracy DATA [PROTOCOL...]."""
 
 import argparse
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.packs import OUT, leaving_out, relisted, trained
-from signloop.edge import Clip, load_clip, run, save_clip
+from signloop.edge import Clip, Pack, load_clip, run, save_clip
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.training import evaluate
 
@@ -38,6 +39,22 @@ def untaught(entries: Sequence[Entry], count: int, name: str) -> tuple[Path, lis
     return dataset, [e for e in entries if e.split == "test" and e.glosses in unseen]
 
 
+def readings(pack: Pack, entries: Sequence[Entry]) -> tuple[np.ndarray, np.ndarray]:
+    """With no threshold, the confidence of each clip's surest sentence (0 for none), and whether that is right."""
+    best = {os.path.abspath(entry.path): (0.0, ()) for entry in entries}
+    for event in run(pack, relisted("readings", entries), min_confidence=0):
+        if event["type"] == "sentence":
+            best[event["source"]] = max(best[event["source"]], (event["confidence"], tuple(event["glosses"])))
+    confidences, said = zip(*best.values(), strict=True)
+    return np.array(confidences), np.array([one == entry.glosses for one, entry in zip(said, entries, strict=True)])
+
+
+def calibration_error(confidences: np.ndarray, is_right: np.ndarray) -> float:
+    """The mean gap between confidence and the share that is right, over ten bins of confidence."""
+    bins = np.minimum((10 * confidences).astype(int), 9)
+    return float(np.abs(np.bincount(bins, confidences - is_right)).sum() / len(bins))
+
+
 def copycat(data: Path) -> None:
     dataset = data / "copycat"
     pack = trained(dataset)
@@ -50,10 +67,11 @@ def copycat(data: Path) -> None:
 
 def scrambled(clip: Clip) -> Clip:
     """Real hand shapes that mean nothing: all but the first and last half second, shuffled in pieces of 0.2 s."""
-    frames = np.arange(len(clip.t))
-    pieces = np.array_split(frames[15:-15], len(frames) // 6)
+    frames, fps = np.arange(len(clip.t)), round(1 / np.median(np.diff(clip.t)))
+    end = fps // 2
+    pieces = np.array_split(frames[end:-end], max(len(frames) * 5 // fps, 1))
     order = np.random.default_rng(0).permutation(len(pieces))
-    return replace(clip.select(np.concatenate([frames[:15], *(pieces[i] for i in order), frames[-15:]])), t=clip.t)
+    return replace(clip.select(np.concatenate([frames[:end], *(pieces[i] for i in order), frames[-end:]])), t=clip.t)
 
 
 def thresholds(data: Path) -> None:
@@ -62,6 +80,7 @@ def thresholds(data: Path) -> None:
     for threshold in (pack.signs.min_confidence, 0.1, 0.2):
         show(f"copycat, threshold {threshold}", evaluate(pack, dataset, min_confidence=threshold))
         show("  scrambled", evaluate(pack, nonsense, min_confidence=threshold))
+    print(f"copycat, calibration error {calibration_error(*readings(pack, load_dataset(dataset).split('test'))):.3f}")
 
 
 def signers(data: Path) -> None:
@@ -92,11 +111,7 @@ def unknown(data: Path) -> None:
     words = load_dataset(data / "isl_words")
     dataset, unseen = untaught(words.entries, 5, "isl-25-words")
     pack, test = trained(dataset), words.split("test")
-    confidences = dict.fromkeys((str(entry.path.absolute()) for entry in test), 0.0)
-    for event in run(pack, relisted("isl-test", test), min_confidence=0):
-        if event["type"] == "sentence":
-            confidences[event["source"]] = max(confidences[event["source"]], event["confidence"])
-    scores, is_unknown = np.array(list(confidences.values())), np.array([entry in unseen for entry in test])
+    scores, is_unknown = readings(pack, test)[0], np.array([entry in unseen for entry in test])
     print("isl_words without", *sorted({entry.glosses[0] for entry in unseen}))
     at_5_percent = np.percentile(scores[~is_unknown], 5, method="lower")
     for name, threshold in (("at 5% of known", at_5_percent), ("the pack's own", pack.signs.min_confidence)):

@@ -46,6 +46,8 @@ def save_pack(trained: TrainedPack, folder: str | os.PathLike[str], *, progress:
             pack, manifest=pack.manifest.model_copy(update={"scores": pack.manifest.scores | {"test": test}})
         )
     write_pack(folder, pack.manifest, pack.contents)
+    if trained.warning is not None and (warning := trained.warning(pack, "litert")):
+        note(warning)
     return load_pack(folder)
 
 

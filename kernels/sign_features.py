@@ -205,7 +205,7 @@ def run_features(t: np.ndarray, frames: np.ndarray, first: int, stop: int, out: 
             for slot in range(SLOTS):
                 for f in range(FEATURES):
                     value = source[slot, f] * (flip if f < 2 * VECTORS and f % 2 == 0 else 1.0)
-                    out[form, role, slot, f] = min(max(value, -_LIMIT), _LIMIT)
+                    out[form, role, slot, f] = 0.0 if np.isnan(value) else min(max(value, -_LIMIT), _LIMIT)
     return lead if seen[0].any() and seen[1].any() else 0.0
 
 

@@ -58,6 +58,8 @@ class TrainedPack:
     # Under torchrun every process gets the same networks, and only the first should save them.
     is_first_process: bool = True
     score: Callable[[Pack, str], dict[str, Any]] | None = None
+    # Reads some of the training examples with the exported pack, and gives a warning if they are not read rightly.
+    warning: Callable[[Pack, str], str | None] | None = None
     signs: SignSettings | None = None
     gestures: GestureSettings | None = None
     pose: PoseSettings | None = None

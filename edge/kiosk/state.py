@@ -19,7 +19,7 @@ from signloop.edge.kiosk.http.sse import Message, SseBroadcaster
 from signloop.edge.kiosk.visitor.conversation import Conversation
 from signloop.edge.kiosk.visitor.guidance import Guide, advice_for
 from signloop.edge.kiosk.visitor.live_image import LiveImage
-from signloop.edge.kiosk.visitor.phrases import Phrases, load_phrases
+from signloop.edge.kiosk.visitor.phrases import PHRASES, Phrases, load_phrases
 from signloop.edge.kiosk.visitor.presence import Presence
 from signloop.edge.kiosk.visitor.speech import Voice
 from signloop.edge.kiosk.visitor.wording import WORDING
@@ -40,7 +40,8 @@ class KioskState:
     ) -> None:
         settings, self.report, self._note = profile.kiosk, report, note
         self._language = settings.language
-        self.phrases = Phrases() if settings.phrases is None else load_phrases(settings.phrases)
+        tables = [settings.phrases, *(path for pack in packs if (path := pack.folder / PHRASES).is_file())]
+        self.phrases = next(map(load_phrases, filter(None, tables)), Phrases())
         self.presence = Presence(settings.clear_after_s)
         self.health = Health(self.presence, profile.loop.budget_ms)
         self.conversation = Conversation(self.phrases, self.presence, settings.quiet_s)

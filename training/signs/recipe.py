@@ -23,11 +23,13 @@ from signloop.training.signs.data import training_entries, vocabulary
 from signloop.training.signs.encoder.recipe import train_encoder
 from signloop.training.signs.evaluation import score_entries
 from signloop.training.signs.recordings import read_recordings
+from signloop.training.task import shuffled
 from signloop.training.trained import TrainedPack
 
 _WIDTHS = (8, 1024)
 _METHODS = ("encoder", "bilstm")
 STARTER = "isl"
+_CHECKED_TAKES, _LEAST_READ = 20, 0.8
 
 
 def train_signs(
@@ -75,7 +77,12 @@ def train_signs(
             trained = train_bilstm(opened, labels, settings, parent, *common, hand_shape, width)
     assert trained.signs is not None
     score = partial(scores_on, opened.split("test"), stored_joints) if opened.split("test") else None
-    return replace(trained, signs=adjusted(trained.signs, labels, min_confidence=min_confidence), score=score)
+    return replace(
+        trained,
+        signs=adjusted(trained.signs, labels, min_confidence=min_confidence),
+        score=score,
+        warning=partial(_unread_takes, training_entries(opened), stored_joints),
+    )
 
 
 def _uses_encoder(
@@ -111,3 +118,18 @@ def _uses_encoder(
 def scores_on(entries: Sequence[Entry], stored_joints: bool, pack: Pack, backend: str) -> dict[str, Any]:
     report = score_entries(pack, entries, backend, stored_joints=stored_joints)
     return {key: report[key] for key in ("clips", "wer", "sentence_accuracy", "rejected")}
+
+
+def _unread_takes(entries: Sequence[Entry], stored_joints: bool, pack: Pack, backend: str) -> str | None:
+    """A pack that can't read what it was trained on has a fault in its data or its threshold."""
+    checked = shuffled([entry for entry in entries if entry.glosses])[:_CHECKED_TAKES]
+    report = score_entries(pack, checked, backend, stored_joints=stored_joints)
+    if 1 - report["wer"] >= _LEAST_READ:
+        return None
+    shares = [report[key] for key in ("sentence_accuracy", "wrong", "rejected")]
+    right, wrong, rejected = (round(share * len(checked)) for share in shares)
+    return (
+        f"Warning: of {len(checked)} of its own training clips, the pack reads only {right} rightly. "
+        f"It misreads {wrong}, rejects {rejected} and notices no signing in {len(checked) - right - wrong - rejected}. "
+        "To see which, run `signloop eval PACK DATASET --split train`."
+    )

@@ -59,7 +59,6 @@ def calibrate(
     learnt: Sequence[StoredTake],
     tried: Sequence[StoredTake],
     guess: Calibration,
-    keep_sharpness: bool = False,
 ) -> Calibration:
     """Fit the sharpness and the floor so that the best sign's probability is the chance that it is right."""
     words = list(by_word(learnt))
@@ -67,7 +66,7 @@ def calibrate(
     if not is_known.any():
         return guess
     vocabulary = learner.vocabulary(learnt, [""] * (words[-1] + 1), 0.0)
-    encodings = [take.encoding for take in learner.encode(tried)]
+    encodings = list(learner.encode(tried))
     similarities = np.array([vocabulary.similarities(one.forms) for one in encodings])
     priors = np.array([form_priors(one) for one in encodings])[..., None] - np.log(len(words))
     shares, signed = floor_share(np.array([sign.takes for sign in vocabulary.signs])), [take.word for take in tried]
@@ -81,7 +80,7 @@ def calibrate(
         return confidence, np.take(words, odds.argmax(axis=1)) == signed
 
     def scale(change: np.ndarray) -> tuple[float, float]:
-        sharpness = guess.sharpness * (1.0 if keep_sharpness else float(np.exp(change[0])))
+        sharpness = guess.sharpness * float(np.exp(change[0]))
         return round(min(sharpness, 100.0), 3), round(float(np.clip(guess.floor + change[1] / 5, -1, 1)), 4)
 
     def loss(change: np.ndarray) -> float:

@@ -8,7 +8,7 @@ import torch
 
 from signloop.edge.recognisers.signs.encoder import INPUT_SHAPE, Encoding, embed, sign_cuts, unit
 from signloop.edge.recognisers.signs.prototypes import EncodedTake, left_handed, taught_sign
-from signloop.edge.recognisers.signs.vocabulary import Sign, Vocabulary
+from signloop.edge.recognisers.signs.vocabulary import Vocabulary
 from signloop.kernels.sign_features import drop_other_hand, run_features
 from signloop.training.loop import Stage, Trainer, as_function
 from signloop.training.signs.encoder.batches import NO_SIGN, RunBatches
@@ -17,8 +17,8 @@ from signloop.training.signs.encoder.network import SignEncoder, WithClassifier
 from signloop.training.signs.encoder.store import StoredTake, TakeStore
 
 _CHUNK = 16
-# More takes of one sign than this add nothing to its prototypes.
-_MOST_TAKES = 48
+# Prototypes gain little from more takes than these.
+_TAKES_IN_ALL, _TAKES_A_SIGN = 20_000, (10, 48)
 # The length of the classifier's rows at the start. Adam turns short ones faster.
 _ROW_LENGTH = 0.3
 
@@ -40,32 +40,28 @@ class Learner:
         self.network, self.projection = network.to(trainer.device).eval(), projection
         self.store, self.trainer = store, trainer
 
-    def encode(self, takes: Sequence[StoredTake]) -> Iterator[EncodedTake]:
+    def encode(self, takes: Sequence[StoredTake], one_handed: bool = False) -> Iterator[Encoding]:
         """As the device's `encode_take` does, but many at once."""
         network = as_function(self.network, self.trainer.device)
         for first in range(0, len(takes), _CHUNK):
             chunk = takes[first : first + _CHUNK]
-            read = [self.store.read(take) for take in chunk]
-            # By take, then with both hands and with one, then by cut.
-            features, leads = np.empty((len(chunk), 2, 2, *INPUT_SHAPE), np.float32), np.empty((len(chunk), 2))
-            for row, (take, recording) in enumerate(zip(chunk, read, strict=True)):
+            features, leads = np.empty((len(chunk), 2, *INPUT_SHAPE), np.float32), np.empty((len(chunk), 2))
+            for row, take in enumerate(chunk):
+                t, frames = self.store.read(take)
                 leads[row] = [
-                    run_features(*recording, *cut, features[row, 0, c]) for c, cut in enumerate(sign_cuts(take.span))
+                    run_features(t, frames, *cut, features[row, c]) for c, cut in enumerate(sign_cuts(take.span))
                 ]
-            features[:, 1] = features[:, 0]
-            drop_other_hand(features[:, 1])
+            if one_handed:
+                drop_other_hand(features)
             embeddings, whole = embed(features.reshape(-1, *INPUT_SHAPE[1:]), network, self.projection)
-            forms = unit(embeddings.reshape(len(chunk), 2, 2, 2, -1).sum(axis=2))
-            wholes = whole.reshape(len(chunk), 2, -1)[:, 0].max(axis=1)
-            for row, (take, (t, frames)) in enumerate(zip(chunk, read, strict=True)):
-                cut = slice(take.span[0], take.span[3])
-                encoding = Encoding(forms[row, 0], float(wholes[row]), float(np.nan_to_num(leads[row]).mean()))
-                yield EncodedTake(t[cut], frames[cut], encoding, forms[row, 1])
+            forms = unit(embeddings.reshape(len(chunk), 2, 2, -1).sum(axis=1))
+            wholes = whole.reshape(len(chunk), -1).max(axis=1)
+            yield from map(Encoding, forms, wholes.tolist(), np.nan_to_num(leads).mean(axis=1).tolist())
 
     def orient(self, takes: Sequence[StoredTake], mirrored_words: np.ndarray | None = None) -> None:
         """Make every take right-handed. The mirror image of a direction is a take of the opposite one."""
         for word, group in by_word(takes).items():
-            encodings = [take.encoding for take in self.encode(group)]
+            encodings = list(self.encode(group))
             opposite = word if mirrored_words is None else int(mirrored_words[word])
             # Both hands sign a direction towards the same side, so likeness can't tell them apart.
             sides = left_handed(encodings) if opposite == word else [one.lead < -0.3 for one in encodings]
@@ -78,7 +74,7 @@ class Learner:
         size = self.network.shape.embedding
         rows = np.random.default_rng(self.trainer.seed).standard_normal((words, size), np.float32)
         for word, group in by_word(takes).items():
-            rows[word] = sum(take.encoding.forms[0, :size] for take in self.encode(_spread(group, most)))
+            rows[word] = sum(one.forms[0, :size] for one in self.encode(_spread(group, most)))
         return torch.from_numpy(_ROW_LENGTH * unit(rows))
 
     def tune(self, stage: Stage, batches: RunBatches, rows: torch.Tensor) -> torch.Tensor:
@@ -92,8 +88,13 @@ class Learner:
 
     def vocabulary(self, takes: Sequence[StoredTake], labels: Sequence[str], floor: float) -> Vocabulary:
         """Of the words that `takes` have, in the order of `labels`."""
-        signs: list[Sign] = []
-        for word, group in by_word(takes).items():
-            encoded = list(self.encode(_spread(group, _MOST_TAKES)))
+        signs, groups = [], by_word(takes)
+        for word, group in groups.items():
+            chosen, encoded = _spread(group, int(np.clip(_TAKES_IN_ALL // len(groups), *_TAKES_A_SIGN))), []
+            for take, both, alone in zip(
+                chosen, self.encode(chosen), self.encode(chosen, one_handed=True), strict=True
+            ):
+                (t, frames), cut = self.store.read(take), slice(take.span[0], take.span[3])
+                encoded.append(EncodedTake(t[cut], frames[cut], both, alone.forms))
             signs.append(taught_sign(labels[word], encoded, floor, [False] * len(encoded)))
         return Vocabulary(signs, self.projection)

@@ -33,7 +33,7 @@ from signloop.training.task import shuffled
 from signloop.training.trained import TrainedPack, training_record
 
 _INVENTED_SIGNS = 4000
-_FIRST_UPDATES = 4000
+_FIRST_UPDATES = 6000
 # The encoder goes on with the other signs while it learns the Indian ones, so it gets more updates than usual.
 _MORE_EFFORT = 2.5
 _FIRST_GUESS = Calibration(sharpness=20.0, floor=0.4)
