@@ -10,12 +10,12 @@ import numpy as np
 from benchmarks.accuracy import altered, calibration_error, main, readings, scrambled, show
 from benchmarks.packs import OUT, relisted, trained
 from signloop.edge import Clip, load_clip, load_pack, save_clip
+from signloop.edge.core.clip import joined
 from signloop.edge.formats.dataset import Entry, load_dataset
 from signloop.training import evaluate
 
 # A word lasts while a wrist is lifted by at least this share of its highest lift.
 _LIFTED = 0.35
-_ARRAYS = ("hands", "joints", "face")
 
 
 def ranks(title: str, report: dict[str, Any]) -> None:
@@ -33,14 +33,13 @@ def _word_frames(clip: Clip) -> tuple[int, int]:
 
 def sentence_of(clips: Sequence[Clip]) -> Clip:
     """The words one after another. Only the first keeps the rest before it, and the last the rest after it."""
-    parts, times, now = [], [], 0.0
+    parts, now = [], 0.0
     for number, clip in enumerate(clips):
         first, stop = _word_frames(clip)
-        parts.append(part := clip.select(slice(first if number else 0, stop if number < len(clips) - 1 else None)))
-        times.append(part.t - part.t[0] + now)
-        now = times[-1][-1] + float(np.median(np.diff(clip.t)))
-    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS}
-    return replace(clips[0], t=np.concatenate(times), **arrays)
+        part = clip.select(slice(first if number else 0, stop if number < len(clips) - 1 else None))
+        parts.append(replace(part, t=part.t - part.t[0] + now))
+        now = parts[-1].t[-1] + float(np.median(np.diff(clip.t)))
+    return joined(parts)
 
 
 def joined_sentences(entries: Sequence[Entry], name: str) -> Path:

@@ -13,6 +13,7 @@ from signloop.kernels.sign_tracks import (
     INDEX_BASE,
     INDEX_TIP,
     LITTLE_BASE,
+    LOST_S,
     MIDDLE_BASE,
     MOUTH,
     POINTS,
@@ -24,6 +25,7 @@ from signloop.kernels.sign_tracks import (
     follow_hands,
     hand_heights,
     palm_length,
+    with_stand_ins,
 )
 
 SLOTS = 16
@@ -68,18 +70,16 @@ def _sample(t: np.ndarray, tracks: np.ndarray, first: int, points: int, at: np.n
 def resample_run(t: np.ndarray, frames: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, float, float]:
     """A run at `count` even times from its first hand to its last: points, how far each hand is seen, palm, seconds.
 
-    Without hand landmarks, every point of a hand is its wrist joint. The palm is NaN if there is nothing to read.
+    The palm is NaN if there is nothing to read.
     """
     points, seen = np.full((count, POINTS, 2), np.nan, np.float32), np.zeros((2, count))
-    heights, palm = hand_heights(frames), palm_length(frames)
+    palm = palm_length(frames)
+    frames = with_stand_ins(t, frames, palm, LOST_S)
+    heights = hand_heights(frames)
     shown = np.flatnonzero(~np.isnan(np.fmin(heights[:, 0], heights[:, 1])))
     if len(shown) == 0 or not palm > 0:
         return points, seen, np.nan, 0.0
     tracks = follow_hands(frames, palm)
-    if np.isnan(tracks[:, 0, 0]).all():
-        for side in range(2):
-            for p in range(HAND):
-                tracks[:, side * HAND + p] = frames[:, WRISTS + side]
     at = np.linspace(t[shown[0]], t[shown[-1]], count)
     for side in range(2):
         seen[side] = _sample(t, tracks, side * HAND, HAND, at, points)
@@ -142,7 +142,7 @@ def run_features(t: np.ndarray, frames: np.ndarray, first: int, stop: int, out: 
     if np.isnan(palm):
         return np.nan
     points /= np.float32(palm)
-    floor = np.nanmax(hand_heights(frames[:stop])) / palm
+    floor = np.nanmax(np.append(hand_heights(frames[:stop]) / palm, points[:, :HEAD:HAND, 1].astype(np.float64) - 0.5))
     centres = np.empty((len(points), 2, 2), np.float32)
     for s in range(len(points)):
         for side in range(2):
@@ -192,12 +192,10 @@ def run_features(t: np.ndarray, frames: np.ndarray, first: int, stop: int, out: 
                 values[8] = 1.0
             if not np.isnan(frame[MOUTH, 0]):
                 values[9], values[10] = 1.0, 3 * np.exp(-distance(frame, own + INDEX_TIP, MOUTH) * ruler)
-    # The signer's right hand is the one on the image's left.
-    right = 0 if means[0, 0] <= means[1, 0] or not np.isnan(frames[first:stop, 0, 0]).all() else 1
-    lead = lead if right == 0 else -lead
+    # The first track is on the image's left, so it is the signer's right hand.
     for form in range(2):
         # Where both hands work alike, the one on the form's right leads.
-        leader = right if lead > (-0.3, 0.3)[form] else 1 - right
+        leader = 0 if lead > (-0.3, 0.3)[form] else 1
         for role in range(2):
             # The other hand is mirrored, so that both look alike in a symmetric sign.
             flip = -1.0 if form != role else 1.0

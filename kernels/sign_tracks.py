@@ -16,6 +16,10 @@ SHOULDER_PALMS = 3.3
 _RULERS = ((0, 9, 1.0), (0, 5, 1.0), (0, 17, 1.12), (5, 17, 1.45), (5, 6, 2.1), (9, 10, 2.0), (0, 2, 1.4))
 _SAME_HAND = 0.3
 _SIDE_TRUST = 0.35
+# A hand belongs to a wrist joint this near. A joint that hangs lower than _RAISED under the shoulders is at rest.
+_AT_WRIST, _RAISED = 1.5, 5.2
+# Over a shorter gap than this, the hand's own landmarks are a better guide than its wrist joint.
+LOST_S = 0.25
 # A hand that comes up from rest or drops back to it moves at least this many palms a second.
 _TRANSIT_SPEED = 3.5
 
@@ -36,7 +40,7 @@ def palm_length(frames: np.ndarray) -> float:
                 longest = 0.0
                 for a, b, palms in _RULERS:
                     longest = max(longest, palms * distance(frame, first + a, first + b))
-                total, count = total + longest, count + 1
+                total, count = total + longest, count + (longest > 0)
         if distance(frame, SHOULDERS, SHOULDERS + 1) > 0:
             across, bodies = across + distance(frame, SHOULDERS, SHOULDERS + 1), bodies + 1
     if total > 0:
@@ -106,14 +110,34 @@ def follow_hands(frames: np.ndarray, palm: float) -> np.ndarray:
 
 
 @njit(cache=True)
+def with_stand_ins(t: np.ndarray, frames: np.ndarray, palm: float, lost_s: float) -> np.ndarray:
+    """`frames`, in which a raised wrist joint stands in for a hand that is lost for at least `lost_s`.
+
+    All points of such a hand are at the joint, so it has a place and no shape.
+    """
+    filled = frames.copy()
+    for wrist in (WRISTS, WRISTS + 1):
+        since = 0
+        for i in range(len(frames) + 1):
+            if i < len(frames) and frames[i, wrist, 1] - frames[i, SHOULDERS, 1] < _RAISED * palm:
+                near = _AT_WRIST * palm
+                if not (distance(frames[i], wrist, WRIST) < near or distance(frames[i], wrist, HAND + WRIST) < near):
+                    continue
+            for j in range(since, i if since < i and t[i - 1] - t[since] >= lost_s else since):
+                first = 0 if np.isnan(filled[j, 0, 0]) else HAND
+                for p in range(HAND if np.isnan(filled[j, first, 0]) else 0):
+                    filled[j, first + p, 0], filled[j, first + p, 1] = frames[j, wrist, 0], frames[j, wrist, 1]
+            since = i + 1
+    return filled
+
+
+@njit(cache=True)
 def hand_heights(frames: np.ndarray) -> np.ndarray:
-    """The y of each slot's hand (frames, 2). The wrist joints stand in where no frame has hand landmarks."""
+    """The y of each slot's hand (frames, 2)."""
     heights = np.empty((len(frames), 2))
     for i in range(len(frames)):
         for side in range(2):
             heights[i, side] = (frames[i, side * HAND + WRIST, 1] + frames[i, side * HAND + MIDDLE_BASE, 1]) / 2
-    if np.isnan(heights).all():
-        heights[:] = frames[:, WRISTS:, 1]
     return heights
 
 
@@ -135,7 +159,8 @@ def sign_span(t: np.ndarray, frames: np.ndarray) -> np.ndarray:
 
     The last two are one past the frame. All are 0 if no hand is seen.
     """
-    heights = hand_heights(frames) / palm_length(frames)
+    palm = palm_length(frames)
+    heights = hand_heights(with_stand_ins(t, frames, palm, LOST_S)) / palm
     higher = np.fmin(heights[:, 0], heights[:, 1])
     seen = np.flatnonzero(~np.isnan(higher))
     if len(seen) == 0:

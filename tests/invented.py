@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from signloop.edge import Clip, save_clip
+from signloop.edge.core.clip import joined
 from signloop.simulation.lexicon import invent_sign
 from signloop.simulation.lexicon_takes import take_of
 
@@ -20,8 +21,8 @@ def hands_of(clip):
 def without_rests(*clips):
     """One sentence, in which the hands go straight from each sign to the next."""
     parts = [clip.select(slice(9 if i else 0, -9 if i < len(clips) - 1 else None)) for i, clip in enumerate(clips)]
-    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ("hands", "joints", "face")}
-    return replace(clips[0], t=np.arange(len(arrays["hands"])) / 30, **arrays)
+    sentence = joined(parts)
+    return replace(sentence, t=np.arange(len(sentence.t)) / 30)
 
 
 def write_takes(folder, words, people, change=lambda clip, person: clip):

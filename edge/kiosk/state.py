@@ -12,14 +12,14 @@ from signloop.edge.core.events import CAMERA_LOST, NOT_APPLIED, Event, Report, S
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.options import RunOptions
 from signloop.edge.core.outbox import MAX_WAITING_EVENTS
-from signloop.edge.formats.pack import Pack
+from signloop.edge.formats.pack import PHRASES, Pack
 from signloop.edge.kiosk.enrolment.enrolment import Enrolment
 from signloop.edge.kiosk.health import Health
 from signloop.edge.kiosk.http.sse import Message, SseBroadcaster
 from signloop.edge.kiosk.visitor.conversation import Conversation
 from signloop.edge.kiosk.visitor.guidance import Guide, advice_for
 from signloop.edge.kiosk.visitor.live_image import LiveImage
-from signloop.edge.kiosk.visitor.phrases import PHRASES, Phrases, load_phrases
+from signloop.edge.kiosk.visitor.phrases import Phrases, load_phrases
 from signloop.edge.kiosk.visitor.presence import Presence
 from signloop.edge.kiosk.visitor.speech import Voice
 from signloop.edge.kiosk.visitor.wording import WORDING

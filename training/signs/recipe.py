@@ -10,7 +10,7 @@ from rich.console import Console
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Dataset, Entry
-from signloop.edge.formats.pack import Pack, PackLike, as_pack, load_pack, refuse_contest_model, starter_names
+from signloop.edge.formats.pack import SIGNS_STARTER, Pack, PackLike, as_pack, load_starter, refuse_contest_model
 from signloop.edge.formats.settings.signs import HandShape
 from signloop.edge.formats.take_folder import open_takes
 from signloop.edge.perception.perception import Perception
@@ -28,7 +28,6 @@ from signloop.training.trained import TrainedPack
 
 _WIDTHS = (8, 1024)
 _METHODS = ("encoder", "bilstm")
-STARTER = "isl"
 _CHECKED_TAKES, _LEAST_READ = 20, 0.8
 
 
@@ -72,7 +71,7 @@ def train_signs(
         perception = Perception(stored_joints=stored_joints)
         common = (perception, trainer, effort, terms, checkpoints)
         if _uses_encoder(method, opened, parent, perception, hand_shape, width):
-            trained = train_encoder(opened, labels, settings, parent or load_pack(STARTER), *common)
+            trained = train_encoder(opened, labels, settings, parent or load_starter(SIGNS_STARTER), *common)
         else:
             trained = train_bilstm(opened, labels, settings, parent, *common, hand_shape, width)
     assert trained.signs is not None
@@ -112,7 +111,7 @@ def _uses_encoder(
     if method is not None or of_bilstm or any(len(entry.glosses) > 1 for entry in entries):
         return method == "encoder"
     (first,), held = read_recordings(entries[:1], perception, Console(quiet=True))
-    return bool(held.hand_dims) and first.crops is None and STARTER in starter_names()
+    return bool(held.hand_dims) and first.crops is None
 
 
 def scores_on(entries: Sequence[Entry], stored_joints: bool, pack: Pack, backend: str) -> dict[str, Any]:

@@ -13,8 +13,6 @@ from signloop.edge.formats.table import read_table
 from signloop.edge.kiosk.visitor.wording import WORDING
 from signloop.edge.recognisers.signs.grammar import MAX_SENTENCE_WORDS, Sentence
 
-# A table by this name in a pack's folder is used where the profile names none.
-PHRASES = "phrases.csv"
 MAX_PHRASES, MAX_TEXT_CHARS = 20_000, 500
 
 

@@ -1,14 +1,14 @@
 """The sign encoder at run time: from a run of landmarks to a point in a space where takes of one sign lie close."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from signloop.edge.backends import Network
 from signloop.edge.core.clip import Clip
 from signloop.kernels.sign_features import FEATURES, SLOTS, drop_other_hand, run_features
-from signloop.kernels.sign_tracks import HAND, HEAD, MOUTH, POINTS, SHOULDERS, WRISTS
+from signloop.kernels.sign_tracks import HAND, HEAD, MOUTH, POINTS, SHOULDERS, WRISTS, palm_length, with_stand_ins
 
 ENCODER = "encoder"
 # A run and its mirror image, each with two hands.
@@ -17,8 +17,12 @@ _JOINT_POINTS = {
     "head": HEAD, "shoulder_left": SHOULDERS, "shoulder_right": SHOULDERS + 1,
     "palm_left": WRISTS, "palm_right": WRISTS + 1, "wrist_left": WRISTS, "wrist_right": WRISTS + 1,
 }  # fmt: skip
+_ELBOWS, _HANGING, _IMAGE_FOOT = ("elbow_left", "elbow_right"), 0.3, 0.9
 _MOUTH_CORNERS = ("mouth_left", "mouth_right")
 _LARGEST, _IMAGE_HEIGHTS = 1e6, 20.0
+_PLAIN_HAND = np.array(
+    [(0, 0), *((x, -y) for x in np.linspace(0.5, -0.4, 5) for y in (0.9, 1.2, 1.4, 1.6))], np.float32
+)
 SUMMARY_VALUES = 2 * 4 * FEATURES
 # A sign's middle says more than its ends, and the leading hand more than the other.
 _ALONG = (np.arange(SLOTS, dtype=np.float32) + 0.5) / SLOTS
@@ -89,6 +93,12 @@ def encoder_frames(clip: Clip, reads_body: bool) -> np.ndarray:
     for name, point in _JOINT_POINTS.items():
         if name in clip.joint_names:
             frames[:, point] = clip.joints[:, clip.joint_names.index(name), :2]
+    if set(_ELBOWS) <= set(clip.joint_names):
+        # A wrist that hangs below its elbow is at rest, and one below the image is only the body model's guess.
+        elbows_y = clip.joints[:, [clip.joint_names.index(name) for name in _ELBOWS], 1]
+        across = np.abs(frames[:, SHOULDERS, :1] - frames[:, SHOULDERS + 1, :1])
+        wrists, in_heights = frames[:, WRISTS:], clip.hands is not None and clip.joints.shape[-1] == 2
+        wrists[(wrists[..., 1] > elbows_y + _HANGING * across) | (in_heights & (wrists[..., 1] > _IMAGE_FOOT))] = np.nan
     if clip.face is not None and clip.joints.shape[-1] == 2:
         if "nose" in clip.face_names:
             nose = clip.face[:, clip.face_names.index("nose")]
@@ -96,6 +106,16 @@ def encoder_frames(clip: Clip, reads_body: bool) -> np.ndarray:
         if set(_MOUTH_CORNERS) <= set(clip.face_names):
             frames[:, MOUTH] = sum(clip.face[:, clip.face_names.index(name)] for name in _MOUTH_CORNERS) / 2
     return frames
+
+
+def with_lost_hands(frame: Clip) -> Clip:
+    """One frame, with a plain upright hand on each raised wrist that has none, so that the signing goes on."""
+    if frame.hands is None or frame.joints is None or frame.hands.shape[-1] != 2 or not np.isnan(frame.hands).any():
+        return frame
+    points = encoder_frames(frame, reads_body=True)
+    palm = palm_length(points)
+    stand_ins = with_stand_ins(frame.t.astype(np.float64), points, palm, 0.0)[:, :HEAD].reshape(frame.hands.shape)
+    return replace(frame, hands=np.where(np.isnan(frame.hands), stand_ins + palm * _PLAIN_HAND, frame.hands))
 
 
 def _share_a_unit(joints: np.ndarray, hands: np.ndarray) -> bool:

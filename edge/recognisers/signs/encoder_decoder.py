@@ -23,10 +23,14 @@ _SHORTEST_WORD_STEPS = round(0.25 * STEP_HZ)
 # The encoder is cheap and proposes nothing by itself, so it gets this many runs for each of the BiLSTM's.
 _MORE_RUNS = 3
 # A path scores each second of signing by the log odds of the word that covers it, or by _SKIPPED if none does.
-# Each word adds the log probability that its run is one whole sign, and pays a cost.
+# A word counts _WORD_S longer than it is, so that a short poor one is not cheap. It adds the log probability that its
+# run is one whole sign, and a bonus that offsets the grammar's bias towards short sentences.
 _SKIPPED = -8.0
-_WHOLE_WEIGHT = 1.0
-_WORD_COST = 2.0
+_WHOLE_WEIGHT = 2.0
+_WORD_S = 0.3
+_WORD_BONUS = 1.7
+# The paths' scores are less sure than the paths are right, so their shares are raised to this power.
+_DECISIVENESS = 2.5
 # What a second of signing is expected to score, when the search guesses which starts are worth trying.
 _HOPE = 2.0
 # Runs that overlap a word this much (intersection over union) are other cuts of it, and are averaged with it.
@@ -84,11 +88,13 @@ class EncoderDecoder(Decoder):
         best = next((path for _, path in paths if len(path)), None)
         if best is None:
             return [Hypothesis((), 1.0)]
-        cut_alike = sum(share for share, path in paths if len(path) == len(best)) / sum(share for share, _ in paths)
+        rival = max((share for share, path in paths if 0 < len(path) != len(best)), default=0.0)
+        own = max(share for share, path in paths if len(path))
+        cut_alike = 1 / (1 + (rival / max(own, 1e-300)) ** _DECISIVENESS)
         spans = [(word.start, word.end) for word in self._words(best)]
         readings = [self._reading(*span) for span in spans]
         unknown = 1 - float(np.prod([1 - reading.unknown for reading in readings]))
-        hypotheses = [] if len(paths[0][1]) else [Hypothesis((), paths[0][0])]
+        hypotheses = [Hypothesis((), unknown, unknown)] if len(paths[0][1]) == 0 and unknown > 0.5 else []
         for numbers in self._likeliest_sentences(readings):
             words = tuple(
                 Word(self._model.labels[number], *span, float(reading.prob[number]))
@@ -131,9 +137,9 @@ class EncoderDecoder(Decoder):
                 self._runs[step, end] = encoding
                 whole = -np.logaddexp(0, -encoding.whole)
                 score = (
-                    since_s[start] * (self._form_odds(encoding, rough=True) - whole)
+                    (since_s[start] + _WORD_S) * (self._form_odds(encoding, rough=True) - whole)
                     + _WHOLE_WEIGHT * whole
-                    - _WORD_COST
+                    + _WORD_BONUS
                 )
                 best = highest(score + self._beam.entry[start], WORDS_PER_RUN)
                 starts.append(np.full(len(best), start))

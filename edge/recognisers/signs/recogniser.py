@@ -15,6 +15,7 @@ from signloop.edge.recognisers.signs.activity import Activity, ActivityDetector
 from signloop.edge.recognisers.signs.bilstm_decoder import BilstmDecoder
 from signloop.edge.recognisers.signs.contest.decoder import ContestDecoder
 from signloop.edge.recognisers.signs.decoder import MAX_STEPS, RUNS_PER_BOUNDARY, Decoder
+from signloop.edge.recognisers.signs.encoder import with_lost_hands
 from signloop.edge.recognisers.signs.encoder_decoder import EncoderDecoder
 from signloop.edge.recognisers.signs.features import PAST_STEPS
 from signloop.edge.recognisers.signs.model import SignModel
@@ -98,6 +99,8 @@ class SignRecogniser(Recogniser):
         self._last_t = t
         self._note_absence(frame, t)
         self._decoder.observe(frame)
+        if self.model.settings.encoder is not None and self.model.settings.encoder.reads_body:
+            frame = with_lost_hands(frame)
         poses = self._cleaner.push(frame, crop_features)
         for pose, activity in zip(poses, self._activity.push(frame, poses), strict=True):
             self._history.append((pose, activity))

@@ -8,8 +8,8 @@ from helpers import ROOT, of_type, said
 from invented import hands_of, take, without_rests
 
 from signloop.edge import Clip, InputError, load_pack, run
-from signloop.edge.formats.pack import arrays_file, write_pack
-from signloop.edge.kiosk.visitor.phrases import PHRASES, load_phrases
+from signloop.edge.formats.pack import PHRASES, arrays_file, write_pack
+from signloop.edge.kiosk.visitor.phrases import load_phrases
 from signloop.edge.recognisers.signs.loading import load_encoder, load_recogniser
 from signloop.edge.recognisers.signs.prototypes import encode_take, left_handed, taught_sign
 from signloop.edge.recognisers.signs.vocabulary import load_vocabulary, with_signs

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -86,7 +87,9 @@ class Learner:
     def fit_discriminant(self, batches: RunBatches, words: int, count: int) -> None:
         self.projection = fit_projection(batches, words, count, np.random.default_rng(self.trainer.seed))
 
-    def vocabulary(self, takes: Sequence[StoredTake], labels: Sequence[str], floor: float) -> Vocabulary:
+    def vocabulary(
+        self, takes: Sequence[StoredTake], labels: Sequence[str], floor: float, linear_gain: float = 1.0
+    ) -> Vocabulary:
         """Of the words that `takes` have, in the order of `labels`."""
         signs, groups = [], by_word(takes)
         for word, group in groups.items():
@@ -97,4 +100,12 @@ class Learner:
                 (t, frames), cut = self.store.read(take), slice(take.span[0], take.span[3])
                 encoded.append(EncodedTake(t[cut], frames[cut], both, alone.forms))
             signs.append(taught_sign(labels[word], encoded, floor, [False] * len(encoded)))
+        return self.weighted(Vocabulary(signs, self.projection), linear_gain)
+
+    def weighted(self, vocabulary: Vocabulary, linear_gain: float) -> Vocabulary:
+        """With prototypes in which the discriminant's half counts `linear_gain` times as much."""
+        gains = np.repeat(
+            np.array([1, linear_gain], np.float32), (self.network.shape.embedding, self.projection.shape[1])
+        )
+        signs = [replace(sign, prototypes=unit(sign.prototypes * gains)) for sign in vocabulary.signs]
         return Vocabulary(signs, self.projection)

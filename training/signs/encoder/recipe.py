@@ -64,7 +64,7 @@ def train_encoder(
     return trained_pack(
         learner,
         takes,
-        learner.vocabulary(takes, labels, fitted.floor),
+        learner.vocabulary(takes, labels, fitted.floor, fitted.linear_gain),
         inputs,
         settings.model_copy(update={"min_confidence": fitted.min_confidence}),
         started.model_copy(update={"sharpness": fitted.sharpness, "reads_body": reads_body}),

@@ -35,7 +35,7 @@ from signloop.training.trained import TrainedPack, training_record
 _INVENTED_SIGNS = 4000
 _FIRST_UPDATES = 6000
 # The encoder goes on with the other signs while it learns the Indian ones, so it gets more updates than usual.
-_MORE_EFFORT = 2.5
+_MORE_EFFORT = 2.8
 _FIRST_GUESS = Calibration(sharpness=20.0, floor=0.4)
 _TERMS = (
     "INCLUDE (Sridhar, Ganesan, Kumar, Khapra), CC BY 4.0; German Sign Language words from gebaerdenfutter.de, "
@@ -77,7 +77,7 @@ def train_starter_signs(
         people = {entry.person for entry in held_out_entries(entries)}
         split = split_takes(indian, {take.offset for take in indian if take.person in people})
         # So far the Indian signs are as new to the encoder as any that `teach` will get.
-        taught = calibrate(learner, *split, _FIRST_GUESS)
+        taught = calibrate(learner, *split, _FIRST_GUESS, linear_gains=[1.0])
 
         def batches_of(takes: Sequence[StoredTake]) -> RunBatches:
             return mixed(store, (invented, 0.6), (german, 0.1), (takes, 0.3))
@@ -88,7 +88,7 @@ def train_starter_signs(
     pack = trained_pack(
         learner,
         [*indian, *invented[: len(indian)]],
-        learner.vocabulary(indian, [""] * first_indian + list(labels), fitted.floor),
+        learner.vocabulary(indian, [""] * first_indian + list(labels), fitted.floor, fitted.linear_gain),
         Modalities(hand_dims=2),
         settings.model_copy(update={"min_confidence": fitted.min_confidence}),
         EncoderSettings(sharpness=fitted.sharpness, taught_floor=taught.floor, reads_body=True),
