@@ -70,13 +70,13 @@ def vary(t: np.ndarray, frames: np.ndarray, seed: int) -> np.ndarray:
     _lose_hands(t, frames)
     # Whole parts are dropped, so that the encoder works with any of them.
     chance = np.random.random()
-    if chance < 0.02 and not np.isnan(frames[0, WRISTS, 0] + frames[0, SHOULDERS, 0]):
+    if chance < 0.07 and not np.isnan(frames[:, WRISTS:, 0] + frames[:, SHOULDERS:WRISTS, 0]).all():
         frames[:, :HEAD] = np.nan
-    elif chance < 0.45:
+    elif chance < 0.4:
         frames[:, HEAD:] = np.nan
-    elif chance < 0.52:
+    elif chance < 0.45:
         frames[:, SHOULDERS:] = np.nan
-    elif chance < 0.6:
+    elif chance < 0.5:
         frames[:, MOUTH] = np.nan
     camera, build = _warp(0.06, 0.09, 0.06), np.exp(np.random.normal(0, 0.06))
     for i in range(len(t)):
@@ -85,3 +85,15 @@ def vary(t: np.ndarray, frames: np.ndarray, seed: int) -> np.ndarray:
             frames[i, p, 0], frames[i, p, 1] = camera[0, 0] * x + camera[0, 1] * y, camera[1, 0] * x + camera[1, 1] * y
     pace, phase, depth = np.random.uniform(2, 6), np.random.uniform(0, 7), np.random.uniform(0, 0.6)
     return (t + depth * np.sin(pace * t + phase) / pace) * np.exp(np.random.normal(0, 0.2))
+
+
+@njit(cache=True)
+def turn_hands(frames: np.ndarray, turn_rad: float) -> None:
+    """Turn each hand about its middle finger's base, in place."""
+    cos, sin = np.cos(turn_rad), np.sin(turn_rad)
+    for frame in frames:
+        for first in (0, HAND):
+            cx, cy = frame[first + MIDDLE_BASE]
+            for p in range(first, first + HAND):
+                x, y = frame[p, 0] - cx, frame[p, 1] - cy
+                frame[p, 0], frame[p, 1] = cx + cos * x - sin * y, cy + sin * x + cos * y

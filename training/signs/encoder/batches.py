@@ -6,10 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from signloop.kernels.sign_features import FEATURES, SLOTS, drop_other_hand, run_features
-from signloop.kernels.sign_variation import vary
+from signloop.kernels.sign_tracks import HAND, HEAD, MIDDLE_BASE, WRISTS
+from signloop.kernels.sign_variation import turn_hands, vary
 from signloop.training.signs.encoder.store import StoredTake, TakeStore
 
 NO_SIGN = -1
+# A run that is labelled NEAR_MISS - w is the word w with one thing changed, which makes it another sign.
+NEAR_MISS = -2
 BATCH_RUNS = 128
 # Of all runs: part of a sign, a run across two signs, and a sign whose pieces are shuffled.
 _PART, _ACROSS, _SHUFFLED = np.cumsum([0.05, 0.08, 0.015])
@@ -17,13 +20,21 @@ _AMONG_OTHERS_SHARE = 0.25
 # People who hold a phone or a bag make two-handed signs with one hand.
 _ONE_HANDED_SHARE = 0.25
 _FEWEST_FRAMES = 3
+# In palms, the mean distance between the landmarks of two hand shapes that are surely different.
+_OTHER_SHAPE = 0.35
 
 
 class RunBatches:
     """`shares` say how often each take is drawn."""
 
-    def __init__(self, store: TakeStore, takes: Sequence[StoredTake], shares: np.ndarray | None = None) -> None:
-        self._store, self._takes = store, takes
+    def __init__(
+        self,
+        store: TakeStore,
+        takes: Sequence[StoredTake],
+        shares: np.ndarray | None = None,
+        near_miss_share: float = 0.0,
+    ) -> None:
+        self._store, self._takes, self._near_miss_share = store, takes, near_miss_share
         self._cumulative = np.cumsum(np.ones(len(takes)) if shares is None else shares)
         self._by_person: dict[str, list[StoredTake]] = defaultdict(list)
         for take in takes:
@@ -35,8 +46,12 @@ class RunBatches:
         forms = np.empty((2, 2, SLOTS, FEATURES), np.float32)
         drawn = self._cumulative.searchsorted(rng.random(count) * self._cumulative[-1])
         for row, (number, chances) in enumerate(zip(drawn, rng.random((count, 10)).tolist(), strict=True)):
-            t, frames, first, word = self._run(self._takes[number], chances, rng)
-            lead = run_features(vary(t, frames, int(chances[1] * 2**31)), frames, first, len(t), forms)
+            take = self._takes[number]
+            t, frames, first, word = self._run(take, chances, rng)
+            t = vary(t, frames, int(chances[1] * 2**31))
+            if word >= 0 and rng.random() < self._near_miss_share and self._alter(frames[first:], take, rng):
+                word = NEAR_MISS - word
+            lead = run_features(t, frames, first, len(t), forms)
             if rng.random() < _ONE_HANDED_SHARE:
                 drop_other_hand(forms)
             runs[row], words[row] = forms[0], NO_SIGN if np.isnan(lead) else word
@@ -83,6 +98,25 @@ class RunBatches:
             t, frames, first, stop = t[first:], frames[first:], 0, stop - first
         step = 2 if chances[9] < 0.12 and stop - first > 4 * _FEWEST_FRAMES else 1
         return t[:stop:step].copy(), frames[:stop:step].copy(), first // step, word
+
+    def _alter(self, frames: np.ndarray, take: StoredTake, rng: np.random.Generator) -> bool:
+        """Change the place, the orientation or the hand shape, in place. Returns whether the frames showed that."""
+        kind, size, sign = rng.random(), rng.random(), rng.choice((-1, 1))
+        if kind < 0.6 and not np.isnan(frames[:, HEAD]).all():
+            frames[:, HEAD:WRISTS] += (1.3 + size) * np.array([rng.normal(0, 0.35), sign], np.float32)
+            return True
+        hands = frames[:, :HEAD].reshape(len(frames), 2, HAND, 2)
+        if np.isnan(hands).all(axis=(1, 2, 3)).mean() > 0.3 or np.isnan(frames[len(frames) // 2, :HEAD]).all():
+            return False
+        other = self._neighbour(take, size)[1]
+        lent = other[len(other) // 2, :HEAD].reshape(2, HAND, 2)
+        lent = lent[np.nan_to_num(lent[:, MIDDLE_BASE, 1], nan=np.inf).argmin()]
+        own = np.nanmean(hands - hands[:, :, MIDDLE_BASE, None], axis=(0, 1))
+        if kind > 0.75 and np.linalg.norm(lent - lent[MIDDLE_BASE] - own, axis=1).mean() > _OTHER_SHAPE:
+            frames[:, :HEAD] = (hands[:, :, MIDDLE_BASE, None] + lent - lent[MIDDLE_BASE]).reshape(len(frames), -1, 2)
+        else:
+            turn_hands(frames, sign * (1.2 + size))
+        return True
 
     def _neighbour(self, take: StoredTake, chance: float) -> tuple[np.ndarray, np.ndarray]:
         """Another sign by the same person, without its rests."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from signloop.edge.recognisers.signs.encoder import SUMMARY_VALUES, summarise
-from signloop.training.signs.encoder.batches import NO_SIGN, RunBatches
+from signloop.training.signs.encoder.batches import RunBatches
 
 DIMENSIONS = 128
 _SHRINKAGE = 0.15
@@ -17,7 +17,7 @@ def fit_projection(batches: RunBatches, words: int, count: int, rng: np.random.G
     squares = np.zeros((SUMMARY_VALUES, SUMMARY_VALUES))
     for _ in range(count):
         runs, signed = batches(rng, 1)
-        summaries, signed = summarise(runs[signed != NO_SIGN]), signed[signed != NO_SIGN]
+        summaries, signed = summarise(runs[signed >= 0]), signed[signed >= 0]
         np.add.at(sums, signed, summaries)
         np.add.at(counts, signed, 1)
         squares += summaries.T @ summaries

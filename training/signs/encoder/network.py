@@ -6,9 +6,11 @@ import torch
 from torch import nn
 
 from signloop.kernels.sign_features import FEATURES, SLOTS
+from signloop.training.signs.encoder.batches import NEAR_MISS, NO_SIGN
 
 _HEADS = 4
 _SHARPNESS, _MARGIN = 16.0, 0.15
+_NEAR_MISS_SIMILARITY = 0.45
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,13 @@ class WithClassifier(nn.Module):
         self.encoder, self.prototypes = encoder, nn.Parameter(prototypes.clone())
 
     def forward(self, runs: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
-        """A word below 0 marks a run that is no whole sign."""
-        outputs, is_sign = self.encoder(runs), words >= 0
-        whole = nn.functional.binary_cross_entropy_with_logits(outputs[:, -1], 0.01 + 0.98 * is_sign.float())
-        embeddings, signed = nn.functional.normalize(outputs[is_sign, :-1]), words[is_sign, None]
-        similarity = embeddings @ nn.functional.normalize(self.prototypes).T
+        """`words` are labelled as RunBatches does."""
+        outputs, is_sign, is_near = self.encoder(runs), words >= 0, words <= NEAR_MISS
+        whole = nn.functional.binary_cross_entropy_with_logits(outputs[:, -1], 0.01 + 0.98 * (words != NO_SIGN).float())
+        embeddings, prototypes = nn.functional.normalize(outputs[:, :-1]), nn.functional.normalize(self.prototypes)
+        similarity, signed = embeddings[is_sign] @ prototypes.T, words[is_sign, None]
         similarity = similarity.scatter_add(1, signed, similarity.new_full(signed.shape, -_MARGIN))
         wrong = nn.functional.cross_entropy(_SHARPNESS * similarity, signed[:, 0], reduction="sum")
-        return whole + wrong / max(len(signed), 1)
+        nearness = (embeddings[is_near] * prototypes[NEAR_MISS - words[is_near]]).sum(dim=1)
+        too_near = nn.functional.softplus(_SHARPNESS * (nearness - _NEAR_MISS_SIMILARITY)).sum()
+        return whole + (wrong + too_near) / max(len(signed), 1)

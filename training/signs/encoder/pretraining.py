@@ -31,7 +31,10 @@ def store_invented(store: TakeStore, signs: int, seed: int, console: Console) ->
     return takes
 
 
-def mixed(store: TakeStore, *parts: tuple[Sequence[StoredTake], float]) -> RunBatches:
-    """Batches in which each set of takes has its share, however large it is."""
-    shares = np.concatenate([np.full(len(takes), share / len(takes)) for takes, share in parts])
-    return RunBatches(store, [take for takes, _ in parts for take in takes], shares)
+def mixed(store: TakeStore, *parts: tuple[Sequence[StoredTake], float], near_miss_share: float = 0.0) -> RunBatches:
+    """Batches in which each set of takes has its share, however large it is, and its words have equal ones."""
+    shares = []
+    for takes, share in parts:
+        _, word, counts = np.unique([take.word for take in takes], return_inverse=True, return_counts=True)
+        shares.append(share / len(counts) / counts[word])
+    return RunBatches(store, [take for takes, _ in parts for take in takes], np.concatenate(shares), near_miss_share)

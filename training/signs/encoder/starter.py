@@ -35,7 +35,7 @@ from signloop.training.trained import TrainedPack, training_record
 _INVENTED_SIGNS = 4000
 _FIRST_UPDATES = 6000
 # The encoder goes on with the other signs while it learns the Indian ones, so it gets more updates than usual.
-_MORE_EFFORT = 2.8
+_MORE_EFFORT = 3.6
 _FIRST_GUESS = Calibration(sharpness=20.0, floor=0.4)
 _TERMS = (
     "INCLUDE (Sridhar, Ganesan, Kumar, Khapra), CC BY 4.0; German Sign Language words from gebaerdenfutter.de, "
@@ -80,7 +80,7 @@ def train_starter_signs(
         taught = calibrate(learner, *split, _FIRST_GUESS, linear_gains=[1.0])
 
         def batches_of(takes: Sequence[StoredTake]) -> RunBatches:
-            return mixed(store, (invented, 0.6), (german, 0.1), (takes, 0.3))
+            return mixed(store, (invented, 0.58), (german, 0.08), (takes, 0.34), near_miss_share=0.15)
 
         fitted = tune(
             learner, indian, split, first_indian + len(labels), taught, _MORE_EFFORT * effort, batches_of, rows
