@@ -40,7 +40,7 @@ def test_a_mirror_exchanges_the_forms(word):
 @pytest.mark.parametrize("word", WORDS)
 def test_a_hand_in_both_slots_is_one_hand(word):
     t, frames = frames_of(word)
-    frames[:, :HAND] = np.nan
+    frames[:, :HAND] = frames[:, 2 * HAND :] = np.nan
     twice = frames.copy()
     twice[:, :HAND] = frames[:, HAND : 2 * HAND]
     alone = features(t, frames)[0]
@@ -55,7 +55,18 @@ def test_a_sign_s_span_leaves_out_the_rests_around_it():
     up, arrived, leaving, down = sign_span(t, frames)
     rested = np.pad(frames, ((30, 30), (0, 0), (0, 0)), mode="edge")
     assert up <= arrived < leaving <= down
-    assert abs(sign_span(np.arange(len(rested)) / 30, rested) - 30 - (up, arrived, leaving, down)).max() <= 1
+    first, *inner, stop = sign_span(np.arange(len(rested)) / 30, rested) - 30
+    assert inner == [arrived, leaving] and 0 <= first < stop <= len(t)
+
+
+def test_a_raised_wrist_gives_the_place_of_a_lost_hand():
+    t, frames = frames_of(2)
+    lost = frames.copy()
+    lost[:, : 2 * HAND] = np.nan
+    (seen, _), (unseen, lead) = features(t, frames), features(t, lost)
+    assert not np.isnan(lead) and not unseen[..., : 2 * HAND].any()
+    # The height below the shoulders, by the wrist in place of the palm.
+    assert abs(np.median(unseen[0, 0, :, 93] - seen[0, 0, :, 93])) < 0.8
 
 
 def test_any_landmarks_give_bounded_features_or_none():

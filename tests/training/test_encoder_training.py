@@ -36,8 +36,7 @@ def pack(trained, dataset):
 def test_single_signs_with_hands_tune_the_starter_s_encoder(pack):
     assert (pack.manifest.features, pack.signs.encoder.reads_body) == ("sign-runs-1", False)
     assert "INCLUDE" in pack.manifest.training.terms
-    clips = [take(word, 50) for word in range(WORDS)]
-    assert said(run(pack, clips, backend="onnx")) == [f"w{word}" for word in range(WORDS)]
+    assert all(said(run(pack, take(word, 50), backend="onnx")) == [f"w{word}"] for word in range(WORDS))
 
 
 def test_a_second_run_takes_up_the_checkpoints(trained, dataset, capfd):

@@ -21,17 +21,20 @@ _FASTEST_HZ = 64
 _KEPT_FRAMES = round((MAX_UTTERANCE_S + 10) * _FASTEST_HZ)
 _SHORTEST_WORD_STEPS = round(0.25 * STEP_HZ)
 # The encoder is cheap and proposes nothing by itself, so it gets this many runs for each of the BiLSTM's.
-_MORE_RUNS = 3
+_MORE_RUNS = 4
 # A path scores each second of signing by the log odds of the word that covers it, or by _SKIPPED if none does.
-# A word counts _WORD_S longer than it is, so that a short poor one is not cheap. It adds the log probability that its
-# run is one whole sign, and a bonus that offsets the grammar's bias towards short sentences.
 _SKIPPED = -8.0
+# Odds up to _SURE count _WORD_S longer, so that a short poor word is not cheap.
+_WORD_S, _SURE = 0.3, 3.0
+# Of the log probability that a word's run is one whole sign.
 _WHOLE_WEIGHT = 2.0
-_WORD_S = 0.3
-_WORD_BONUS = 1.7
+# The odds and the grammar both charge a word for the vocabulary's size. A bonus gives one charge back, up to this size.
+_BONUS_SIGNS = 50
+# A word that takes much more or less time than usual, with its transitions, is likelier two words or half of one.
+_PACE_COST, _TRANSITION_S = 5.0, 0.2
 # The paths' scores are less sure than the paths are right, so their shares are raised to this power.
 _DECISIVENESS = 2.5
-# What a second of signing is expected to score, when the search guesses which starts are worth trying.
+# What a second of signing is at least expected to score, when the search guesses which starts are worth trying.
 _HOPE = 2.0
 # Runs that overlap a word this much (intersection over union) are other cuts of it, and are averaged with it.
 _SAME_WORD = 0.7
@@ -57,6 +60,9 @@ class EncoderDecoder(Decoder):
         self._mirrored = model.form_classes[len(model.labels) :] - FIRST_WORD
         self._t, self._frames = np.zeros(2 * _KEPT_FRAMES), np.zeros((2 * _KEPT_FRAMES, POINTS, 2), np.float32)
         self._count = 0
+        self._bonus = np.log(min(len(model.labels), _BONUS_SIGNS) / 2)
+        usual_log_s = np.log([_TRANSITION_S + max(sign.seconds, 0) for sign in self._vocabulary.signs])
+        self._usual_log_s = np.concatenate([usual_log_s, usual_log_s[self._mirrored]])
         super().__init__(model)
 
     def observe(self, frame: Clip) -> None:
@@ -136,11 +142,9 @@ class EncoderDecoder(Decoder):
             if encoding is not None:
                 self._runs[step, end] = encoding
                 whole = -np.logaddexp(0, -encoding.whole)
-                score = (
-                    (since_s[start] + _WORD_S) * (self._form_odds(encoding, rough=True) - whole)
-                    + _WHOLE_WEIGHT * whole
-                    + _WORD_BONUS
-                )
+                odds = self._form_odds(encoding, rough=True) - whole
+                score = since_s[start] * odds + _WORD_S * np.minimum(odds, _SURE) + _WHOLE_WEIGHT * whole + self._bonus
+                score -= _PACE_COST * (np.log(max(since_s[start], 0.1)) - self._usual_log_s) ** 2
                 best = highest(score + self._beam.entry[start], WORDS_PER_RUN)
                 starts.append(np.full(len(best), start))
                 forms.append(best)
@@ -155,7 +159,10 @@ class EncoderDecoder(Decoder):
         starts = [
             s for s in self._starts(boundary, end, _SHORTEST_WORD_STEPS) if s == last or since_s[s] > since_s[s + 1]
         ]
-        starts.sort(key=lambda start: -self._beam.best_score(start) - _HOPE * since_s[start])
+        # A word of the leading path may yet grow, or be followed. Other starts compete as if they did as well from there.
+        on_path = set(self._beam.leading(last)[-2:, [search.START, search.END]].ravel().tolist())
+        rate = max(self._beam.best_score(last) / max(since_s[0], 1.0), _HOPE)
+        starts.sort(key=lambda start: (start not in on_path, -self._beam.best_score(start) - rate * since_s[start]))
         return starts[: _MORE_RUNS * self.runs_per_boundary]
 
     def _form_odds(self, encoding: Encoding, rough: bool = False) -> np.ndarray:

@@ -15,6 +15,8 @@ from signloop.edge.recognisers.signs.tracks import PoseLayout
 from signloop.edge.recognisers.signs.vocabulary import Vocabulary
 
 FRAMES, WORDS, SUMMARY, SHAPES = "frames", "words", "summary", "shapes"
+# Half of a sign with a repeated movement is much like the whole, so the encoder would read it twice.
+_REPEAT_COST = 1.0
 
 
 def mirrored_words(labels: Sequence[str], pairs: Sequence[tuple[str, str]]) -> np.ndarray:
@@ -28,6 +30,8 @@ def mirrored_words(labels: Sequence[str], pairs: Sequence[tuple[str, str]]) -> n
 
 def grammar_of(settings: SignSettings, labels: Sequence[str]) -> Grammar:
     grammar = (closed_list if settings.only_sentences else smoothed_bigram)(settings.sentences, labels)
+    if settings.encoder is not None and not settings.only_sentences:
+        np.fill_diagonal(grammar.log_prob[1:], grammar.log_prob[1:].diagonal() - _REPEAT_COST)
     weight = max(settings.grammar_weight, 1e-9)  # 0 times -inf would lift a closed list's bans
     return Grammar(grammar.log_prob * weight, grammar.next_state, grammar.end_log_prob * weight)
 

@@ -131,4 +131,4 @@ def with_signs(pack: Pack, signs: Sequence[Sign], **changes: object) -> Pack:
 
 def longest_word_s(seconds: Sequence[float]) -> float:
     """How long a run the search must try, for signs that usually take these `seconds`."""
-    return round(min(max(1.6 * max(seconds), 3.0), MAX_WORD_S), 2)
+    return round(min(max(2 * max(seconds), 3.0), MAX_WORD_S), 2)

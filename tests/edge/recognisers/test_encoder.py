@@ -75,8 +75,8 @@ def test_a_closed_list_of_sentences_holds_for_the_alternatives_too(pack, tmp_pat
 
 def test_left_handed_takes_are_found_and_give_the_same_sign(isl):
     encoder = load_encoder(isl)
-    plain = [encode_take(encoder, take(0, seed)) for seed in range(3)]
-    mixed = [*plain[:2], encode_take(encoder, take(0, 2).mirrored())]
+    plain = [encode_take(encoder, take(2, seed)) for seed in range(3)]
+    mixed = [*plain[:2], encode_take(encoder, take(2, 2).mirrored())]
     assert left_handed([one.encoding for one in mixed]).tolist() == [False, False, True]
     np.testing.assert_allclose(taught_sign("a", mixed, 0).prototypes, taught_sign("a", plain, 0).prototypes, atol=0.02)
     assert encode_take(encoder, Clip(np.arange(9) / 30, hands=np.full((9, 2, 21, 2), np.nan))) is None
