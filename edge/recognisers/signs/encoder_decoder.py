@@ -159,7 +159,7 @@ class EncoderDecoder(Decoder):
         starts = [
             s for s in self._starts(boundary, end, _SHORTEST_WORD_STEPS) if s == last or since_s[s] > since_s[s + 1]
         ]
-        # A word of the leading path may yet grow, or be followed. Other starts compete as if they did as well from there.
+        # The leading path's words may yet grow or be followed. Other starts compete as if they went on as well as it.
         on_path = set(self._beam.leading(last)[-2:, [search.START, search.END]].ravel().tolist())
         rate = max(self._beam.best_score(last) / max(since_s[0], 1.0), _HOPE)
         starts.sort(key=lambda start: (start not in on_path, -self._beam.best_score(start) - rate * since_s[start]))
