@@ -17,6 +17,8 @@ _BEAM, _SYMBOLS_A_LETTER = 12, 5
 _SHAPE_OF_SYMBOL = np.array([shape_of(symbol) for symbol in SYMBOLS])
 # The odds of a change between letters and digits within a word, and of a digit alone against its twin letter.
 _MIXING, _LONE_TWIN = 0.05, 0.1
+# The odds that a hand's landmarks show another shape than it made.
+_MISREAD = 0.1
 # The odds that a name's letter was not seen, that the second of a double was not, and that a stray one was.
 _MISSED, _MISSED_DOUBLE, _STRAY = 0.01, 0.2, 0.004
 # A word that is not on the list has these odds against a listed one that fits the letters as well.
@@ -31,21 +33,37 @@ class Reading(NamedTuple):
 
 def free_readings(letters: Sequence[Letter]) -> list[Reading]:
     """Best first. The rest of a word settles whether a shape that is both is a letter or a digit."""
-    beam, legible = {"": 1.0}, 1.0
+    # Each word's odds, and the part of them that is trusted.
+    beam = {"": np.ones(2)}
     for letter in letters:
-        chances, longer = letter.presence * letter.probabilities[_SHAPE_OF_SYMBOL], defaultdict[str, float](float)
-        likeliest = [(SYMBOLS[i], float(chances[i])) for i in np.argsort(-chances)[:_SYMBOLS_A_LETTER]]
+        longer, symbols = defaultdict[str, np.ndarray](lambda: np.zeros(2)), _likeliest_symbols(letter)
         for word, odds in beam.items():
             longer[word] += odds * (1 - letter.presence)
-            for symbol, chance in likeliest:
-                longer[word + symbol] += (
-                    odds * chance * (_MIXING if word and word[-1].isdigit() != symbol.isdigit() else 1)
-                )
-        beam = dict(nlargest(_BEAM, longer.items(), key=lambda pair: pair[1]))
-        legible *= 1 - letter.presence * float(letter.probabilities[NONE])
+            for symbol, chance in symbols:
+                longer[word + symbol] += odds * chance * _succession(word[-1:], symbol)
+        beam = dict(nlargest(_BEAM, longer.items(), key=lambda pair: pair[1][0]))
     beam = {word: odds * (_LONE_TWIN if word in TWINS else 1) for word, odds in beam.items()}
-    total = max(sum(beam.values()), 1e-300)
-    return _best([Reading(word, legible * odds / total) for word, odds in beam.items() if word])
+    total = max(sum(odds[0] for odds in beam.values()), 1e-300)
+    return _best([Reading(word, float(odds[1] / total)) for word, odds in beam.items() if word])
+
+
+def _succession(before: str, symbol: str) -> tuple[float, float]:
+    """The odds of `symbol` after that one, and the part of them that is trusted."""
+    if not before or before.isdigit() == symbol.isdigit():
+        return 1.0, 1.0
+    # A D, an R and an X often get the landmarks of a 1, so one beside a letter is never believed outright.
+    return _MIXING, _MIXING / (2 if "1" in (before, symbol) else 1)
+
+
+def _likeliest_symbols(letter: Letter) -> list[tuple[str, np.ndarray]]:
+    """Each with its chance, and the part of that which is trusted.
+
+    The rest of the word may force a symbol that the hand was not much like. More likely the landmarks were wrong.
+    """
+    chances = letter.probabilities[_SHAPE_OF_SYMBOL].clip(1e-12)
+    trust = (1 - letter.probabilities[NONE]) * chances / (chances + _MISREAD * (chances.max() - chances))
+    both = letter.presence * np.column_stack([chances, chances * trust])
+    return [(SYMBOLS[i], both[i]) for i in np.argsort(-chances)[:_SYMBOLS_A_LETTER]]
 
 
 class NameMatcher:

@@ -75,6 +75,12 @@ def test_a_word_of_twins_alone_takes_a_list_to_settle(spell, tmp_path):
     assert said(read(spell("26"), names=names_file(tmp_path, "26", "Bill"))) == ["26"]
 
 
+def test_a_1_among_letters_is_taken_for_a_misread_letter(spell):
+    assert said(read(clip_of(*(spell(word).hands for word in ("CU1B", "CLUB1", "CLUB3"))))) == [
+        "(rejected)", "(rejected)", "CLUB3"
+    ]  # fmt: skip
+
+
 def test_a_list_gives_the_users_own_spelling_and_refuses_other_words(spell, tmp_path):
     names = names_file(tmp_path, "Zoë", "Jean-Luc", "Müller", "Bill", "Room 20")
     words = ["ZOE", "JEANLUC", "MUELLER", "MULER", "ROOM20", "WILL"]
