@@ -169,3 +169,13 @@ def test_a_take_is_recorded_from_colour_with_no_pose_pack_named(landmarks, tmp_p
     assert done.returncode == 0, done.stderr
     clip = load_clip(load_dataset(tmp_path / "set").entries[0].path)
     assert clip.contents == FLAT and np.isfinite(clip.face).all() and np.isfinite(clip.hands).any()
+
+
+def test_a_stop_is_seen_from_a_hand_that_is_not_the_signer_s(landmarks, tmp_path):
+    (profile := tmp_path / "robot.toml").write_text('[commands]\nstop = ["palm"]')
+    pipeline, alone = Pipeline([landmarks, "gestures"], profile=profile), room((150, 260))
+    images = [alone] * 2 + [with_hand(alone, hand("palm"), (520, 150), 150)] * 14
+    # A source whose images repeat exactly counts as frozen.
+    events = [one for at, image in enumerate(images) for one in pipeline.process(Frame(at / 30, image ^ at % 2))]
+    assert [event["name"] for event in of_type(events, "command")][:1] == ["stop"]
+    assert pipeline.observation.signer_id == 0 and np.isnan(pipeline.observation.frame.hands).all()
