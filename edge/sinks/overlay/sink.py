@@ -19,7 +19,7 @@ from signloop.edge.sources import Stream
 # A final result that comes with the end of a stream would otherwise be seen for one frame.
 CLOSING_S = 1.0
 _WAITING_FRAMES = 4
-_NOTED = ("word", "sentence", "rejected", "hands", "cue", "boundaries", "command", "status")
+_NOTED = ("letters", "word", "sentence", "rejected", "hands", "cue", "boundaries", "command", "status")
 
 
 @dataclass(frozen=True)

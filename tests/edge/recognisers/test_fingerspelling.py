@@ -11,6 +11,7 @@ from profiles import profile_of
 from signloop.edge import Clip, InputError, Pipeline, load_pack, run, save_clip
 from signloop.edge.core.frames import frame_of
 from signloop.edge.maintenance.self_test import try_packs
+from signloop.edge.sinks.overlay.timeline import Timeline
 from signloop.simulation.hands.alphabet import HANDSHAPES, spelling_pose
 from signloop.simulation.hands.looks import Look
 from signloop.simulation.hands.rendering import render
@@ -103,6 +104,13 @@ def test_the_list_is_a_flag_an_argument_and_a_setting(spell, tmp_path):
         run("motions", clip, names=names)
 
 
+def test_the_caption_shows_the_letters_so_far(spell, tmp_path, monkeypatch):
+    captions, note = [], Timeline.note
+    monkeypatch.setattr(Timeline, "note", lambda self, *given: (note(self, *given), captions.append(self.caption[1])))
+    read(spell("CUB", fps=15), save_video=tmp_path / "drawn.mp4")
+    assert list(dict.fromkeys(captions))[-3:] == ["CU ...", "CUB ...", "CUB"]
+
+
 def test_hands_that_spell_nothing_give_nothing(spell):
     fist, palm = (np.repeat(spell(shape).hands[36:37], 150, axis=0) for shape in "S5")
     swing = np.sin(np.arange(150) / 2.5)[:, None, None, None] * (0.1, 0)
@@ -164,7 +172,7 @@ def test_colour_goes_through_landmarks_in_videos_photos_and_eval(landmarks, tmp_
     for letter in "".join(letter * 10 for letter in "LVY"):
         video.write(images[letter])
     video.release()
-    assert said(read(tmp_path / "lvy.avi", save_video=tmp_path / "drawn.mp4")) == ["LVY"]
+    assert said(read(tmp_path / "lvy.avi")) == ["LVY"]
     rows = [f"{letter}/1.png,{label},test" for letter, label in ("Ll", "V2", "YB")]
     (tmp_path / "photos" / "index.csv").write_text("\n".join(["file,label,split", *rows]))
     done = signloop("eval", PACK, tmp_path / "photos")
