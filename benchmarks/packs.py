@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from signloop.edge import Pack, load_pack
-from signloop.edge.formats.dataset import Entry, load_dataset
+from signloop.edge.formats.dataset import NO_SIGN, Entry, load_dataset
 from signloop.edge.formats.image_set import ImageEntry
 from signloop.edge.recording.index_rows import OF_CLIPS, OF_IMAGES
 
@@ -33,7 +33,9 @@ def trained(dataset: Path, *options: str, kind: str = "signs", name: str = "") -
 
 def relisted(name: str, entries: Iterable[Entry]) -> Path:
     """A data set of other sets' clips, listed without their spans."""
-    return _listed(name, OF_CLIPS, [(os.path.abspath(e.path), e.person, " ".join(e.glosses), e.split) for e in entries])
+    return _listed(
+        name, OF_CLIPS, [(os.path.abspath(e.path), e.person, " ".join(e.glosses) or NO_SIGN, e.split) for e in entries]
+    )
 
 
 def relisted_images(name: str, entries: Iterable[ImageEntry]) -> Path:

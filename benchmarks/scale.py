@@ -72,6 +72,7 @@ if __name__ == "__main__":
             "-m",
             "torch.distributed.run",
             "--standalone",
+            "--local-addr=127.0.0.1",
             f"--nproc-per-node={arguments.processes}",
         ]
         launch = SIGNLOOP if arguments.processes == 1 else [*torchrun, *SIGNLOOP[1:]]
