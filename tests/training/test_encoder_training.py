@@ -58,6 +58,21 @@ def test_it_exports_to_int8_for_onnx_runtime(pack, dataset, tmp_path):
     assert said(run(load_pack(tmp_path / "copy"), take(0, 50), backend="onnx:onnx-int8")) == ["w0"]
 
 
+def test_a_direction_keeps_its_side_for_a_left_handed_signer(tmp_path):
+    def swipe(towards_left, seed):
+        clip = hands_of(take(2, seed))
+        return replace(clip, hands=clip.hands + np.outer(clip.t, (0.3 if towards_left else -0.3, 0))[:, None, None])
+
+    rows = ["file,glosses,split"]
+    for seed in range(8):
+        save_clip(swipe(seed % 2, seed), tmp_path / f"{seed}.npz")
+        rows.append(f"{seed}.npz,{('go_right', 'go_left')[seed % 2]},train")
+    (tmp_path / "index.csv").write_text("\n".join(rows))
+    pack = onnx_pack(train_signs(tmp_path, **QUICK), tmp_path / "pack")
+    readings = [said(run(pack, clip, backend="onnx")) for clip in (swipe(True, 50), swipe(True, 50).mirrored())]
+    assert readings == [["go_left"], ["go_right"]]
+
+
 def test_sentences_need_spans_and_every_sign_needs_a_hand(tmp_path):
     clip = without_rests(take(0), take(1))
     save_clip(clip, tmp_path / "a.npz")

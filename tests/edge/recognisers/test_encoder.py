@@ -99,4 +99,4 @@ def test_the_starter_has_a_phrase_and_an_example_for_each_sign(isl):
 
 @pytest.mark.skipif(not INCLUDE.is_dir(), reason="INCLUDE's recordings are not distributed with Signloop")
 def test_the_starter_reads_real_signers(isl):
-    assert evaluate(isl, INCLUDE)["sentence_accuracy"] > 0.9
+    assert evaluate(isl, INCLUDE)["top_1"] > 0.9

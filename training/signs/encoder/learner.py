@@ -66,6 +66,8 @@ class Learner:
             opposite = word if mirrored_words is None else int(mirrored_words[word])
             # Both hands sign a direction towards the same side, so likeness can't tell them apart.
             sides = left_handed(encodings) if opposite == word else [one.lead < -0.3 for one in encodings]
+            if opposite != word and all(sides):
+                continue  # The word would be left with no take. Its mirror image is read as the opposite all the same.
             for take, is_left in zip(group, sides, strict=True):
                 if is_left:
                     take.mirrored, take.word = not take.mirrored, opposite
