@@ -16,7 +16,7 @@ from signloop.edge.teaching.listing import Warn, some
 from signloop.edge.teaching.takes import Take
 
 # Similarities in the encoder's space. docs/measurements.md has how often each is crossed.
-DISAGREE_BELOW, ALIKE_ABOVE = 0.3, 0.75
+DISAGREE_BELOW, ALIKE_ABOVE = 0.3, 0.7
 _SAME_SIGN_ABOVE = 0.5
 CHECKED_TAKES = 5
 
