@@ -15,6 +15,7 @@ from signloop.edge.formats.dataset import load_dataset
 from signloop.edge.recognisers.signs.loading import load_recogniser
 from signloop.edge.recognisers.signs.recogniser import SignRecogniser
 from signloop.edge.recognisers.signs.segmenters import SEGMENTERS
+from signloop.edge.recording.extraction import Extractor
 from signloop.simulation.corpus import random_sentence
 from signloop.simulation.signer import Signer, perform
 
@@ -108,6 +109,20 @@ def real_delays(dataset: Path) -> None:
         show_delays(f"{dataset.name}, {person}", delays[person])
 
 
+def answered(videos: Path) -> None:
+    """Signers who rest out of view. Each video's landmarks are found once, and then given at two rates."""
+    clips = [load_clip(entry.path) for entry in Extractor().with_landmarks(load_dataset(videos).entries)]
+    recogniser = load_recogniser(load_pack("isl"))
+    for step, has_body in itertools.product((1, 2), (True, False)):
+        seen = [
+            (clip if has_body else Clip(clip.t, hands=clip.hands)).select(slice(None, None, step)) for clip in clips
+        ]
+        counts = np.array([sum(one["type"] in _FINAL_RESULTS for one in recogniser.read(clip)) for clip in seen])
+        halves = " and ".join(f"{(half > 0).sum()} of {len(half)}" for half in np.array_split(counts, 2))
+        name = f"{videos.name}, every {step} frames, {'with' if has_body else 'without'} the body"
+        print(f"{name}: {halves} give a result, and {(counts > 1).sum()} more than one", flush=True)
+
+
 if __name__ == "__main__":
     data = Path(sys.argv[1])
     for name in SEGMENTERS:
@@ -115,3 +130,4 @@ if __name__ == "__main__":
     utterances(data / "chalearn_streams")
     simulated_delays()
     real_delays(data / "copycat")
+    answered(data / "asl_dictionary")
