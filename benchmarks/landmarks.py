@@ -148,9 +148,11 @@ def words(pack: Pack, halves: Sequence[Sequence[Entry]]) -> None:
     from signloop.training import evaluate
 
     for name in CHANGES:
-        reports = [evaluate(pack, relisted("landmarks", changed(name, half))) for half in halves]
+        # The gloss `none` is read as no sign, which has no rank.
+        signs = [[entry for entry in changed(name, half) if entry.glosses] for half in halves]
+        reports = [evaluate(pack, relisted("landmarks", half)) for half in signs]
         shares = np.array([(report["top_1"], report["top_5"]) for report in reports])
-        rows = {"first half": shares[0], "second": shares[1], "both": np.average(shares, 0, list(map(len, halves)))}
+        rows = {"first half": shares[0], "second": shares[1], "both": np.average(shares, 0, list(map(len, signs)))}
         scores = "; ".join(f"{title} {top_1:.1%}, {top_5:.1%}" for title, (top_1, top_5) in rows.items())
         print(f"{name}, top-1 and top-5: {scores}", flush=True)
 
