@@ -1,5 +1,6 @@
 """What each method of finding hands does for the tracker."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Generic, TypeVar, cast
@@ -17,6 +18,9 @@ SEARCH_EVERY_S = 0.09
 
 class HandFilter(ABC, Generic[D]):
     """Smooths one engine's detections of one hand, and predicts where the hand is next."""
+
+    # A lost hand keeps its id within so many of its box's sizes, whichever engine finds it again.
+    same_place = math.inf
 
     def __init__(self, first: D) -> None:
         self.smoothed = self.raw = first

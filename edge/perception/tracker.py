@@ -241,10 +241,13 @@ def _misfit(track: Track, engine: Engine, detection: Detection, t: float) -> flo
         return math.inf
     if track.seen_at == t:
         return -iou if (iou := _iou(detection.box, track.box)) >= _JOINED else math.inf
-    trail = track.trails.get(engine)
+    # An id may be the operator's, so an engine that follows fast hands must not give it to a hand further off.
+    trail, same_place = track.trails.get(engine), min(one.filter.same_place for one in track.trails.values())
     if trail is not None and trail.seen_at == track.seen_at:
-        return trail.filter.distance(detection)
-    return box_distance(track.box, detection.box)
+        return max(
+            trail.filter.distance(detection), box_distance(trail.filter.smoothed.box, detection.box) / same_place
+        )
+    return box_distance(track.box, detection.box) / min(same_place, 1)
 
 
 def _iou(box: np.ndarray, other: np.ndarray) -> float:

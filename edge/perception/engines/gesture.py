@@ -13,8 +13,6 @@ from signloop.kernels.boxes import overlaps, suppress
 # Two boxes hold one hand if they share this much of the smaller.
 SAME_HAND = 0.6
 _WORTH_REFINING, _NAMED = 0.05, 0.5
-# A lost hand keeps its id within so many of its sizes.
-_SAME_PLACE = 0.8
 # A box that moves by this share of its side is followed at once. Smaller moves are mostly noise.
 _REAL_MOVE, _LEAST_PULL = 0.15, 0.2
 
@@ -81,7 +79,7 @@ class GestureFilter(HandFilter[GestureDetection]):
     Every other one is of the mirror image, so a left hand is read as a right one is.
     """
 
-    _mirrored = False
+    same_place, _mirrored = 0.8, False
 
     def predict(self, dt: float) -> Region:
         self._mirrored = not self._mirrored
@@ -94,7 +92,7 @@ class GestureFilter(HandFilter[GestureDetection]):
         self.smoothed, self.raw = replace(detection.joined(self.raw), box=box), detection
 
     def distance(self, detection: GestureDetection) -> float:
-        return box_distance(self.smoothed.box, detection.box) / _SAME_PLACE
+        return box_distance(self.smoothed.box, detection.box) / self.same_place
 
     def duplicates(self, detection: GestureDetection) -> bool:
         return self._holds(detection.box)

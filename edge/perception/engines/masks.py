@@ -95,8 +95,10 @@ class MaskEngine(Engine[MaskDetection]):
 
 
 class MaskFilter(HandFilter[MaskDetection]):
+    same_place = 1.0
+
     def predict(self, dt: float) -> Region:
         return self.raw.template
 
     def distance(self, detection: MaskDetection) -> float:
-        return box_distance(self.raw.box, detection.box)
+        return box_distance(self.raw.box, detection.box) / self.same_place

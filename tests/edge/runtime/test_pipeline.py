@@ -201,3 +201,12 @@ def test_a_new_kind_of_pack_is_one_module_and_one_line(tmp_path, monkeypatch):
 def test_mirrored_landmarks_stay_where_the_hand_is_in_a_wide_image():
     frame = unmirror(Frame(0.0, np.zeros((90, 160, 3), np.uint8), hands=np.full((2, 21, 2), 10 / 90, np.float32)))
     assert frame.hands[0, 0] * 90 == pytest.approx((150, 10))
+
+
+@pytest.mark.parametrize(("x", "commands"), [(110, ["go"]), (215, [])])
+def test_a_pose_pack_does_not_give_the_operator_s_id_to_a_hand_nearby(tmp_path, x, commands):
+    wall, profile = np.tile(WALL[:, :200], (1, 2, 1)), profile_of(tmp_path, f"{RULES}arm = 'ok'\narm_hold_s = 0.2")
+    shots = (showing("ok", (110, 120), 100, wall), 10), (wall, 3), (showing("peace", (x, 120), 100, wall), 12)
+    events = played(Pipeline(["pose", "gestures"], profile=profile), colour_frames(*shots))
+    assert of_type(events, "status")[0]["state"] == "armed"
+    assert [one["name"] for one in of_type(events, "command") if one["phase"] == "start"] == commands
