@@ -86,5 +86,10 @@ def observation_of(clip: Clip) -> Observation:
     return Observation(frame_of(clip))
 
 
+def is_other_signer(observation: Observation, signer_id: int | None) -> bool:
+    """Whether someone else has taken that signer's place. Two people's movements must not be read as one's."""
+    return signer_id is not None and observation.signer_id not in (None, signer_id)
+
+
 def output_of(engine: object, observation: Observation) -> EngineOutput:
     return observation._by_engine[engine]

@@ -7,7 +7,7 @@ import numpy as np
 
 from signloop.edge.core.clip import Clip
 from signloop.edge.core.event_types import Reason
-from signloop.edge.core.observation import Observation
+from signloop.edge.core.observation import Observation, is_other_signer
 from signloop.edge.core.options import PROVISIONAL_WORDS, SECOND_CHOICES
 from signloop.edge.core.recogniser import BREAK_S, Recogniser, Result
 from signloop.edge.formats.signer import SignerCalibration
@@ -62,6 +62,7 @@ class SignRecogniser(Recogniser):
         self._decoder = _decoder_of(model)
         self._provisional = True
         self._signer: SignerCalibration | None = None
+        self._signer_id: int | None = None
         self._restart()
 
     def shed(self, stages: Collection[str]) -> None:
@@ -83,12 +84,13 @@ class SignRecogniser(Recogniser):
         return results + self.flush()
 
     def update(self, observation: Observation) -> list[Result]:
-        frame = observation.frame.clip
-        return self._take(frame, self.model.crop_features(frame))
+        frame, before, self._signer_id = observation.frame.clip, self._signer_id, observation.signer_id
+        is_taken_over = self._is_signing() and is_other_signer(observation, before)
+        return self._take(frame, self.model.crop_features(frame), is_taken_over)
 
-    def _take(self, frame: Clip, crop_features: np.ndarray | None) -> list[Result]:
+    def _take(self, frame: Clip, crop_features: np.ndarray | None, is_taken_over: bool = False) -> list[Result]:
         t, results = float(frame.t[0]), []
-        if self._first_t is not None and not 0 <= t - self._last_t <= BREAK_S:
+        if is_taken_over or (self._first_t is not None and not 0 <= t - self._last_t <= BREAK_S):
             was_signing = self._is_signing()
             # Until a full rest has ended the utterance, more of it may lie in the hole.
             results = self.flush(broken=True)

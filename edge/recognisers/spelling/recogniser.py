@@ -9,7 +9,7 @@ import numpy as np
 
 from signloop.edge.backends import Network, load_networks
 from signloop.edge.core.event_types import Reason
-from signloop.edge.core.observation import Observation
+from signloop.edge.core.observation import Observation, is_other_signer
 from signloop.edge.core.options import PROVISIONAL_WORDS
 from signloop.edge.core.recogniser import BREAK_S, Recogniser, Result
 from signloop.edge.formats.names import MAX_LETTERS, load_names
@@ -43,6 +43,7 @@ class SpellingRecogniser(Recogniser):
         self._network, self._names, self._min_confidence = network, names, min_confidence
         self._among_signs, self._draw, self._previews = among_signs, draw, True
         self._spans = deque[tuple[float, float]](maxlen=_REMEMBERED_WORDS)
+        self._signer_id: int | None = None
         self._restart()
 
     def shed(self, stages: Collection[str]) -> None:
@@ -50,9 +51,11 @@ class SpellingRecogniser(Recogniser):
 
     def update(self, observation: Observation) -> list[Result]:
         frame, results = observation.frame, []
+        is_taken_over = is_other_signer(observation, self._signer_id) and self._spelling(self._cutter.attempt)
+        self._signer_id = observation.signer_id
         if not self._frames:
             self._spans.clear()
-        elif not 0 <= frame.t - self._last_t <= BREAK_S:
+        elif is_taken_over or not 0 <= frame.t - self._last_t <= BREAK_S:
             results = self.flush(broken=True)
             self._cutter, self._frames = AttemptCutter(self._network, "cut_short"), 1
         self._frames, self._last_t = self._frames + 1, frame.t

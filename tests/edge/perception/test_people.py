@@ -179,3 +179,18 @@ def test_a_stop_is_seen_from_a_hand_that_is_not_the_signer_s(landmarks, tmp_path
     events = [one for at, image in enumerate(images) for one in pipeline.process(Frame(at / 30, image ^ at % 2))]
     assert [event["name"] for event in of_type(events, "command")][:1] == ["stop"]
     assert pipeline.observation.signer_id == 0 and np.isnan(pipeline.observation.frame.hands).all()
+
+
+@needs_videos
+def test_a_sign_that_one_person_begins_and_another_ends_is_rejected(landmarks):
+    pipeline, events = Pipeline("isl", min_confidence=0), []
+    far, near = video("asl_dictionary/apple.mp4"), video("asl_dictionary/day.mp4")
+    for index in range(50):
+        image = np.full((360, 800, 3), 120, np.uint8)
+        image[200:, 60:344] = cv2.resize(far[index], (284, 160))
+        if index >= 10:
+            image[:, 360:760] = near[index - 10][:, 120:520]
+        events += pipeline.process(Frame(index / 30, image))
+    assert pipeline.observation.signer_id == 1
+    finals = [one for one in events + pipeline.flush() if one["type"] in ("sentence", "rejected")]
+    assert {one.get("reason") for one in finals} == {"cut_short"}
