@@ -52,7 +52,7 @@ def bench(
 def _simulated(packs: list[Pack]) -> Source:
     from signloop.simulation.corpus import demo_stream
 
-    if not any(pack.manifest.inputs.colour for pack in packs):
+    if not any(pack.manifest.inputs.colour or pack.manifest.inputs.hand_dims == 2 for pack in packs):
         return demo_stream(0)[1]
     require_opencv()
     from signloop.simulation.hands.video import filmed, gesture_shots

@@ -58,3 +58,9 @@ def test_slow_ticks_show_in_their_stage_and_as_misses_and_no_sink_is_written(mot
     assert report["deadline_misses"] >= 5
     assert report["stages"][1]["latency_ms"]["p99"] >= 20
     assert not (tmp_path / "events.jsonl").exists()
+
+
+def test_a_pack_that_reads_landmarks_gets_rendered_hands(landmarks):
+    done = signloop("bench", "isl", "--seconds", "0.1")
+    assert done.returncode == 0, done.stderr
+    assert {"hand landmarks", "pack isl"} <= {row["stage"] for row in json.loads(done.stdout)["stages"]}
