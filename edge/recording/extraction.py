@@ -64,13 +64,20 @@ class Extractor:
         that can't be read is raised, or else put in `faults`.
         """
         folder = cache_folder() / "clips" / version("signloop")
-        videos = [entry.path for entry in entries if _is_video(entry.path, with_depth)]
-        clips = {video: folder / self.clip_name(video, str(video.resolve())) for video in videos}
-        errors = self.extract(clips)
+        clips, errors = {}, {}
+        for path in (entry.path for entry in entries):
+            try:
+                is_video = _is_video(path, with_depth)
+            except InputError as error:
+                is_video, errors[path] = False, error
+            if is_video:
+                clips[path] = folder / self.clip_name(path, str(path.resolve()))
+        if faults is not None or not errors:
+            errors |= self.extract(clips)
         if faults is not None:
             faults |= errors
         elif errors:
-            raise next(errors[video] for video in clips if video in errors)
+            raise next(errors[entry.path] for entry in entries if entry.path in errors)
         return [replace(entry, path=clips.get(entry.path, entry.path)) for entry in entries]
 
     def extract(self, clips: Mapping[Video, Path]) -> dict[Video, InputError]:
