@@ -4,6 +4,7 @@ import hashlib
 import math
 import os
 import threading
+import zipfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
@@ -81,8 +82,8 @@ class Extractor:
         return [replace(entry, path=clips.get(entry.path, entry.path)) for entry in entries]
 
     def extract(self, clips: Mapping[Video, Path]) -> dict[Video, InputError]:
-        """Write each video's clip file, unless that is there. Returns what was wrong with the videos that gave none."""
-        missing = [video for video, clip in clips.items() if not clip.exists()]
+        """Write each video's clip file, unless it is there whole. Returns the faults of the videos that gave none."""
+        missing = [video for video, clip in clips.items() if not zipfile.is_zipfile(clip)]
         if not missing:
             return {}
         # Threads will do, since decoding and the networks release Python's lock.

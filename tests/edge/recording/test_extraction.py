@@ -1,6 +1,7 @@
 import pytest
+from hands import WALL, write_video
 
-from signloop.edge import InputError
+from signloop.edge import InputError, load_clip
 from signloop.edge.formats.take_folder import open_takes
 from signloop.edge.recording.extraction import Extractor
 
@@ -13,3 +14,11 @@ def test_a_broken_video_of_any_kind_is_a_fault_of_its_own(tmp_path, name):
     assert list(faults) == [video]
     with pytest.raises(InputError, match=name):
         Extractor("pose").with_landmarks(entries)
+
+
+def test_a_clip_that_was_cut_short_is_made_again(tmp_path):
+    clips = {write_video(tmp_path / "a.avi", (WALL, 3)): (clip := tmp_path / "a.npz")}
+    assert not Extractor("pose").extract(clips)
+    clip.write_bytes(clip.read_bytes()[:200])
+    assert not Extractor("pose").extract(clips)
+    assert len(load_clip(clip).t) == 3
