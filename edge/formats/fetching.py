@@ -61,8 +61,7 @@ class PackSources:
 
         remedy = (
             f"The pack '{self.name}' needs it. Run `signloop packs fetch` with a network, or copy "
-            f"{' and '.join(package.path.name for package in self.packages)} into {self.packages[0].path.parent}. "
-            f"For a device, name {self.name} in `signloop deploy`."
+            f"{' and '.join(package.path.name for package in self.packages)} into {self.packages[0].path.parent}."
         )
         contents, networks = {}, {}
         for package in self.packages:
