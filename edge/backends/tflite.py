@@ -24,9 +24,9 @@ def load(model: bytes, library: str, threads: int) -> Network:
 
 
 def load_reference(model: bytes) -> Network:
-    """Always LiteRT's, since tflite-runtime's reference kernels give wrong results for our INT8 files."""
+    """LiteRT's own kernels, without XNNPACK. Both libraries' reference kernels get some INT8 operators wrong."""
     runtime = _runtime("ai_edge_litert")
-    plain_kernels = runtime.OpResolverType.BUILTIN_REF
+    plain_kernels = runtime.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     return _network(runtime.Interpreter(model_content=model, experimental_op_resolver_type=plain_kernels))
 
 
