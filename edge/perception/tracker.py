@@ -70,6 +70,9 @@ class _Searcher:
     search: Search[Sequence[Region]]
     is_urgent: bool = False
     untried: list[Region] = field(default_factory=list)
+    # Where another sensor expects a hand in this frame, and where other engines see one.
+    hints: Sequence[Region] = ()
+    others: Sequence[Region] = ()
     searched_at: float = -math.inf
     delay_s: float = 0.0
 
@@ -117,7 +120,8 @@ class HandTracker:
         self._tracks = [track for track in self._tracks if t - track.seen_at <= _REMEMBERED_S]
         for engine, searcher in self._searchers.items():
             others = [Region.of_box(track.box) for track in self._tracks if track.seen_at == t]
-            self._step(engine, searcher, image, t, [*hints, *others] if engine.takes_hints else [])
+            searcher.hints, searcher.others = (hints, others) if engine.takes_hints else ((), ())
+            self._step(engine, searcher, image, t)
             self._claim(engine, t)
         self._tracks = sorted(
             (track for track in self._tracks if track.trails),
@@ -134,15 +138,15 @@ class HandTracker:
             for engine, searcher in self._searchers.items()
         }
 
-    def _step(self, engine: Engine, searcher: _Searcher, image: np.ndarray, t: float, hints: list[Region]) -> None:
+    def _step(self, engine: Engine, searcher: _Searcher, image: np.ndarray, t: float) -> None:
         search, people = searcher.search, self._people_of(engine)
         if searcher.searched_at == -math.inf and not search.is_busy:
             # It may be the only image, so it is read whole.
             searcher.searched_at, searcher.delay_s = t, 0.0
             wrists = () if people is None else people.wrists()
-            self._add(engine, engine.read_still(image, [*hints, *wrists]), t)
+            self._add(engine, engine.read_still(image, [*searcher.hints, *searcher.others, *wrists]), t)
             return
-        self._land(engine, searcher, t, hints)
+        self._land(engine, searcher, t)
         followed = self._follow(engine, image, t)
         tries = engine.tries_a_tick
         if people is not None:
@@ -160,7 +164,7 @@ class HandTracker:
         is_relaxed = is_known and not searcher.is_urgent
         search.begin(image, t, engine.relaxed_every_s if is_relaxed else engine.search_every_s)
         # A search that takes no time lands at once.
-        self._land(engine, searcher, t, hints)
+        self._land(engine, searcher, t)
         untried = [region for region in searcher.untried if not any(one.covers(region) for one in seen)]
         tried, searcher.untried = untried[:tries], untried[tries:]
         self._add(engine, [engine.settle(image, region) for region in tried], t)
@@ -186,10 +190,11 @@ class HandTracker:
     def _seen(self, engine: Engine, t: float) -> list[HandFilter]:
         return [trail.filter for _, trail in self._trails(engine) if trail.seen_at == t]
 
-    def _land(self, engine: Engine, searcher: _Searcher, t: float, hints: list[Region]) -> None:
+    def _land(self, engine: Engine, searcher: _Searcher, t: float) -> None:
         if (regions := searcher.search.landed(t)) is None:
             return
-        searcher.untried, searcher.searched_at = [*hints, *regions], searcher.search.began_at
+        # Hands that only other engines can read come last, or they would use up every try of a slow camera.
+        searcher.untried, searcher.searched_at = [*searcher.hints, *regions, *searcher.others], searcher.search.began_at
         searcher.delay_s = t - searcher.searched_at
         for _, trail in self._trails(engine) if engine.only_carries else ():
             trail.is_followed = False

@@ -12,11 +12,15 @@ from signloop.calibration.lens import Lens, Rig
 from signloop.edge import InputError, run
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.frames import Frame
+from signloop.edge.core.observation import Detection
 from signloop.edge.formats.pack import load_pack
 from signloop.edge.perception.canonical import bone_length, facing, to_canonical
+from signloop.edge.perception.engine_set import EngineSet
+from signloop.edge.perception.engines.masks import MaskEngine, MaskFilter
 from signloop.edge.perception.images import cut
 from signloop.edge.perception.perception import Perception
 from signloop.edge.perception.regions import Region
+from signloop.edge.perception.tracker import HandTracker
 from signloop.edge.sources import Stream
 from signloop.simulation.hands.video import filmed, with_hand
 
@@ -115,3 +119,30 @@ def test_it_runs_beside_a_gestures_pack_and_not_beside_another_pose_pack():
     assert [(one["pack"], one["hands"][0].get("label")) for one in events] == [("gestures", "peace"), ("pose", None)]
     with pytest.raises(InputError, match="only one pose pack"):
         run(["pose", "pose"], filmed(shots))
+
+
+def test_hands_that_only_another_engine_sees_do_not_keep_a_slow_camera_from_a_new_one():
+    class Still(MaskFilter):
+        def predict(self, dt):
+            return Region.of_box(self.raw.box)
+
+    class SeesThree(MaskEngine):
+        """Hands that `gestures` can't read, such as those that hang far off."""
+
+        def read_still(self, image, hints=()):
+            return [Detection(np.array([10.0, y, 40, y + 30]), 1.0) for y in (10, 100, 190)]
+
+        def detect(self, image):
+            return [Region.of_box(one.box) for one in self.read_still(image)]
+
+        def refine(self, image, region):
+            return Detection(region.box, 1.0)
+
+        def new_filter(self, first):
+            return Still(first)
+
+    gestures, tracker = EngineSet().gestures(load_pack("gestures")), HandTracker()
+    tracker.use([SeesThree(None, 0.0), gestures], urgent=[gestures])
+    for index, image in enumerate([WALL] + 4 * [placed(hand("palm"), np.array([220, 120]), 110)[0]]):
+        tracker.step(image, index / 10)
+    assert len(tracker.outputs(0.4)[gestures].detections) == 1
