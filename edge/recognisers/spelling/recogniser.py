@@ -31,6 +31,10 @@ class SpellingRecogniser(Recogniser):
     """`draw` gets the letters so far, for the overlay."""
 
     needs = INPUTS
+    _cutter: AttemptCutter
+    _frames: int
+    _last_t: float
+    _preview_at: float
 
     def __init__(
         self,
