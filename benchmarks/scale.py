@@ -20,7 +20,7 @@ from signloop.edge.formats.dataset import Entry
 from signloop.simulation.lexicon import invent_sign
 from signloop.simulation.lexicon_takes import take_of
 
-TARGET_MB, TARGET_MS, PERIOD_MS = 8000, 1.5, 1000 / 30
+TARGET_MB, PERIOD_MS = 8000, 1000 / 30
 _DIFFERENT_TAKES, _TEST_CLIPS = 2, 60
 
 
@@ -54,8 +54,9 @@ def time_ticks(pack: Pack, tests: list[tuple[str, Clip]]) -> float:
             right += [label] in [event.get("glosses") for event in events + pipeline.flush()]
             now = float(t) + 10
     mean, p99 = np.mean(ticks_ms), np.percentile(ticks_ms, 99)
-    times = f"{mean:.2f} ms of CPU a frame, {mean / TARGET_MS:.2f} of the target; p99 {p99 / PERIOD_MS:.2f} of a period"
-    print(f"{len(pack.labels)} words: {times}; {right} of {len(tests)} takes right", flush=True)
+    times = f"{mean:.2f} ms of CPU a frame; p99 {p99 / PERIOD_MS:.2f} of a period"
+    score = f"; {right} of {len(tests)} takes right" if tests[0][0] in pack.labels else ""
+    print(f"{len(pack.labels)} words: {times}{score}", flush=True)
     return float(mean)
 
 
