@@ -25,22 +25,23 @@ class Enrolment:
         self, folder: Path, settings: Kiosk, packs: Sequence[Pack], options: RunOptions, presence: Presence
     ) -> None:
         self._presence, self._stored_joints = presence, options.stored_joints
-        self.take_store = TakeStore(settings.dataset or folder / "takes")
+        self.packs = PackChoice(folder, packs)
+        self._has_encoder = self.packs.replaced is not None and self.packs.replaced.signs.encoder is not None
+        self.take_store = TakeStore(settings.dataset or folder / "takes", holds_out_words=not self._has_encoder)
         self.recorder = Recorder(self.take_store, None if options.signer is None else load_signer(options.signer))
         self.trainer = Trainer(self.take_store, folder / "trained", settings.train_effort)
-        self.packs = PackChoice(folder, packs)
         # A take may unpack to half a gigabyte.
         self._one_film = threading.Lock()
 
     def report(self) -> dict[str, Any]:
         try:
-            dataset = self.take_store.listing()
+            dataset, teaches = self.take_store.listing(), self._teaches()
         except (InputError, OSError) as error:
-            dataset = {"count": 0, "sentences": [], "takes": [], "fault": str(error)}
+            dataset, teaches = {"count": 0, "sentences": [], "takes": [], "fault": str(error)}, self._has_encoder
         return {
             "recording": asdict(self.recorder.progress),
             "dataset": dataset,
-            "training": self.trainer.report(),
+            "training": self.trainer.report(teaches),
             "elsewhere": " ".join(["signloop train signs takes -o PACK", *self._joint_options()]),
             "trained": None if self.trainer.pack is None else self._about(self.trainer.pack),
             "is_switched": self.packs.taught is not None,
@@ -60,9 +61,13 @@ class Enrolment:
 
     def train(self) -> None:
         """Start from the pack that the run was given. A taught one may have learnt takes that were since discarded."""
-        parent = self.packs.replaced
-        options = [] if parent is None else [f"--from={parent.folder.absolute()}"]
-        self.trainer.start(options + self._joint_options())
+        parent, teaches = self.packs.replaced, self._teaches()
+        # Sentences go to the BiLSTM, which can start from neither an encoder nor an imported model.
+        if parent is None or parent.signs.contest is not None or (self._has_encoder and not teaches):
+            self.trainer.start(self._joint_options())
+        else:
+            options = [] if teaches else self._joint_options()
+            self.trainer.start([f"--from={parent.folder.absolute()}", *options], teaches)
 
     def switch(self) -> None:
         if self.trainer.pack is None:
@@ -72,6 +77,11 @@ class Enrolment:
     def close(self) -> None:
         self.trainer.stop()
         self.recorder.stop()
+
+    def _teaches(self) -> bool:
+        """Single signs are added to an encoder pack by `teach`, which keeps its own signs and needs no PyTorch."""
+        entries = self.take_store.entries() if self._has_encoder else ()
+        return self._has_encoder and all(len(entry.glosses) < 2 or entry.spans is not None for entry in entries)
 
     def _joint_options(self) -> list[str]:
         """The pack must learn from the joints that it will be given."""

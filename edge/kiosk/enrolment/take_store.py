@@ -25,10 +25,13 @@ _CHUNK_BYTES = 64 * 1024
 
 
 class TakeStore:
-    """Every method reads the disk. Others may edit the index, or record into it, meanwhile."""
+    """Every method reads the disk. Others may edit the index, or record into it, meanwhile.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self._index = folder, folder / "index.csv"
+    Unless it `holds_out_words`, every take of a single sign is learnt from, and only sentences are scored.
+    """
+
+    def __init__(self, folder: Path, holds_out_words: bool = True) -> None:
+        self.folder, self._index, self._holds_out_words = folder, folder / "index.csv", holds_out_words
         self._read: tuple[object, tuple[Entry, ...]] = (None, ())
 
     def entries(self) -> tuple[Entry, ...]:
@@ -66,7 +69,8 @@ class TakeStore:
         self.check_room()
         key = name_key(" ".join(sentence))
         splits = [entry.split for entry in self.entries() if name_key(_text(entry)) == key]
-        split = "test" if splits.count("test") < (len(splits) + 1) // TEST_EVERY else "train"
+        is_due = splits.count("test") < (len(splits) + 1) // TEST_EVERY
+        split = "test" if is_due and (self._holds_out_words or len(sentence) > 1) else "train"
         # An index without splits is divided when it is read.
         has_splits = all(row["split"] for row in read_rows(self._index))
         ClipSetWriter(self.folder, person, split if has_splits else None).add(clip, sentence)

@@ -1,4 +1,4 @@
-"""Training a pack by starting the `signloop` command, since the runtime has no PyTorch."""
+"""Making a pack by starting the `signloop` command, which keeps that work and PyTorch out of the loop's process."""
 
 import importlib.util
 import os
@@ -20,7 +20,8 @@ from signloop.edge.kiosk.children import start_child
 from signloop.edge.kiosk.enrolment.take_store import TakeStore
 
 TRAIN = (sys.executable, "-m", "signloop.cli", "train", "signs")
-_KEPT_LINES, _LINE_BYTES = 8, 2_000
+TEACH = (sys.executable, "-m", "signloop.cli", "teach")
+_KEPT_LINES, _KEPT_WARNINGS, _LINE_BYTES = 8, 50, 2_000
 _CLOSING_S = 3.0
 _PROGRESS_BAR = "[\N{BOX DRAWINGS HEAVY HORIZONTAL}-\N{BOX DRAWINGS HEAVY UP AND LIGHT DOWN}].*"
 
@@ -40,6 +41,7 @@ class Trainer:
             self.pack = load_pack(output)
         self._state, self._began_at = "idle", 0.0
         self._lines: deque[str] = deque(maxlen=_KEPT_LINES)
+        self._warnings: deque[str] = deque(maxlen=_KEPT_WARNINGS)
         self._starting, self._is_stopped = threading.Lock(), False
         self._running: tuple[subprocess.Popen[bytes], threading.Thread] | None = None
 
@@ -47,33 +49,37 @@ class Trainer:
     def is_training(self) -> bool:
         return self._state == "training"
 
-    def report(self) -> dict[str, Any]:
+    def report(self, teaches: bool = False) -> dict[str, Any]:
         seconds = round(time.monotonic() - self._began_at) if self.is_training else None
-        return {"possible": self.is_possible, "state": self._state, "seconds": seconds, "lines": [*self._lines.copy()]}
+        return {
+            "possible": teaches or self.is_possible,
+            "teaches": teaches,
+            "state": self._state,
+            "seconds": seconds,
+            "lines": [*self._lines.copy()],
+            "warnings": [*self._warnings.copy()],
+        }
 
-    def start(self, options: Sequence[str]) -> None:
+    def start(self, options: Sequence[str], teaches: bool = False) -> None:
+        """Run `signloop train signs` on the takes, or `signloop teach` if it `teaches`."""
         with self._starting:
             if self.is_training:
                 raise InputError("train", "a training is under way", "Wait for it, or stop it.")
-            if not self.is_possible:
+            if not (teaches or self.is_possible):
                 remedy = "Download the data set, and train on a computer that has it."
                 raise InputError("train", "the train extra is not installed on this device", remedy)
-            if len(self._take_store.glosses()) < 2:
+            if not teaches and len(self._take_store.glosses()) < 2:
                 raise InputError("train", "signs are learnt by telling them apart", "Record at least two.")
             check_destination(self._output)
             self._take_store.check_room()
             self._output.parent.mkdir(parents=True, exist_ok=True)
-            command = [
-                *TRAIN,
-                str(self._take_store.folder),
-                f"--output={self._output}",
-                f"--effort={self._effort}",
-                *options,
-            ]
+            files = (str(self._take_store.folder), f"--output={self._output}")
+            command = [*TEACH, *files, *options] if teaches else [*TRAIN, *files, f"--effort={self._effort}", *options]
             # One core is left to the loop.
             defaults = {"OMP_NUM_THREADS": str(max((os.cpu_count() or 1) - 1, 1)), "PYTHONIOENCODING": "utf-8"}
             child = start_child(command, defaults, cwd=self._output.parent, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT)
             self._lines.clear()
+            self._warnings.clear()
             self._state, self._began_at, self._is_stopped = "training", time.monotonic(), False
             thread = threading.Thread(target=self._follow, args=(child,), name="signloop-training", daemon=True)
             self._running = child, thread
@@ -94,6 +100,8 @@ class Trainer:
             while line := child.stdout.readline(_LINE_BYTES):
                 if text := " ".join(re.sub(_PROGRESS_BAR, "", line.decode(errors="replace")).split()):
                     self._lines.append(text)
+                    if text.startswith("Warning: "):
+                        self._warnings.append(text)
         state = "stopped" if self._is_stopped else "failed"
         if child.returncode == 0:
             try:

@@ -107,12 +107,14 @@ function closeReview() {
   byId("review").hidden = true;
 }
 
-function showTraining({ possible, state, seconds, lines }) {
+function showTraining({ possible, teaches, state, seconds, lines, warnings }) {
+  byId("by-teaching").hidden = !teaches;
+  byId("by-training").hidden = teaches;
   byId("no-training").hidden = possible;
   byId("train").hidden = !possible;
   write(byId("train"), state === "training" ? "Stop training" : "Train");
   write(byId("training"), TRAINING[state]);
-  write(byId("training-log"), state === "done" ? "" : [...lines, ...(seconds === null ? [] : [`${seconds} s so far`])].join("\n"));
+  write(byId("training-log"), state === "done" ? warnings.join("\n") : [...lines, ...(seconds === null ? [] : [`${seconds} s so far`])].join("\n"));
 }
 
 function showTrained(trained, isSwitched) {
@@ -125,7 +127,7 @@ function showTrained(trained, isSwitched) {
   if (trained === null) return;
   const { score, labels, forgets } = trained;
   const scored = score && `${percent(score.sentence_accuracy)} right, on ${takesOf(score.clips)} that it did not learn from. Word error rate ${percent(score.wer)}.`;
-  write(byId("score"), scored ?? "No score: it needs four takes of a sign to hold one out.");
+  write(byId("score"), scored ?? (teaching.training.teaches ? "" : "No score: it needs four takes of a sign to hold one out."));
   write(byId("knows"), `It knows: ${labels.join(", ")}.`);
   write(byId("forgets"), forgets.length ? `It knows only the data set's signs. These would no longer be read: ${forgets.join(", ")}.` : "");
 }
