@@ -72,7 +72,7 @@ def export_pack(
     exported = with_passed(opened, passed, gate, examined)
     if output is None and load_pack(folder).manifest != opened.manifest:
         raise InputError(folder, "it was changed during the export", "Nothing was written. Export it again.")
-    write_pack(folder, exported.manifest, exported.contents)
+    write_pack(folder, exported.manifest, exported.contents, opened.phrases)
     unchecked = {name for variant in wanted for name in VARIANTS[variant].backends} - {row["backend"] for row in rows}
     return {
         "pack": opened.name,

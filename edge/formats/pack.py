@@ -134,6 +134,8 @@ class Pack:
     folder: Path
     manifest: Manifest
     contents: Mapping[str, bytes]
+    # Its phrase table. Users edit that, so the manifest has no checksum of it.
+    phrases: bytes | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -165,7 +167,8 @@ class Pack:
 
     def files(self) -> dict[str, bytes]:
         """All that its folder holds, by name."""
-        return {MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **self.contents}
+        table = {} if self.phrases is None else {PHRASES: self.phrases}
+        return {MANIFEST: self.manifest.model_dump_json(indent=1).encode(), **self.contents, **table}
 
     def __repr__(self) -> str:
         return f"Pack({str(self.folder)!r})"
@@ -250,7 +253,8 @@ def read_pack(folder: Path) -> Pack:
             raise InputError(folder / file.name, error.strerror or str(error), _REMEDY) from error
         if hashlib.sha256(contents[file.name]).hexdigest() != file.sha256:
             raise InputError(folder / file.name, "its checksum is wrong, so it is damaged", _REMEDY)
-    return Pack(Path(os.path.abspath(folder)).name, folder, manifest, contents)
+    phrases = (folder / PHRASES).read_bytes() if (folder / PHRASES).is_file() else None
+    return Pack(Path(os.path.abspath(folder)).name, folder, manifest, contents, phrases)
 
 
 def check_destination(folder: Path) -> None:
@@ -262,10 +266,11 @@ def check_destination(folder: Path) -> None:
         raise InputError(folder, f"{nearest} is not a folder that you may write to", "Choose another place.")
 
 
-def write_pack(folder: Path, manifest: Manifest, contents: Mapping[str, bytes]) -> None:
+def write_pack(folder: Path, manifest: Manifest, contents: Mapping[str, bytes], phrases: bytes | None = None) -> None:
     """Write a pack. Stopped at any moment, this leaves the old pack or the new one.
 
-    The files go in first, under names of their own, and replacing `pack.json` switches to them.
+    The files go in first, under names of their own, and replacing `pack.json` switches to them. A phrase table that
+    the folder has already is kept in place of `phrases`.
     """
     check_destination(folder)
     folder = folder.resolve()
@@ -277,6 +282,9 @@ def write_pack(folder: Path, manifest: Manifest, contents: Mapping[str, bytes]) 
         for name in sorted(names):
             with replacing(target / name) as file:
                 file.write(contents[name])
+        if phrases is not None and not (target / PHRASES).exists():
+            with replacing(target / PHRASES) as file:
+                file.write(phrases)
         with replacing(target / MANIFEST) as file:
             file.write(manifest.model_dump_json(indent=1).encode() + b"\n")
         for path in target.iterdir():

@@ -8,7 +8,8 @@ from pathlib import Path, PurePosixPath
 from signloop.edge.core.errors import InputError
 from signloop.edge.device.zips import open_zip
 from signloop.edge.formats.files import name_key
-from signloop.edge.formats.pack import MANIFEST, Pack, load_pack
+from signloop.edge.formats.pack import MANIFEST, PHRASES, Pack, load_pack
+from signloop.edge.kiosk.visitor.phrases import load_phrases
 
 _LONGEST_NAME_BYTES = 200
 
@@ -36,18 +37,26 @@ def packs_to_install(sources: Iterable[Pack | str | Path], name: str | None = No
     return packs
 
 
+def _checked(source: str | Path) -> Pack:
+    """A phrase table that can't be read would keep the kiosk from starting."""
+    pack = load_pack(source)
+    if pack.phrases is not None:
+        load_phrases(pack.folder / PHRASES)
+    return pack
+
+
 def _packs_in(source: Pack | str | Path) -> list[Pack]:
     if isinstance(source, Pack):
         return [source]
     if not Path(source).is_file():
-        return [load_pack(source)]
+        return [_checked(source)]
     path, packs = Path(source), []
     with open_zip(path) as archive, tempfile.TemporaryDirectory() as scratch:
         members = [PurePosixPath(member.filename) for member in archive.infolist() if not member.is_dir()]
         for inside in sorted(member.parent for member in members if member.name == MANIFEST):
             archive.extractall(scratch, [str(member) for member in members if member.parent == inside])
             try:
-                pack = load_pack(Path(scratch, inside))
+                pack = _checked(Path(scratch, inside))
             except InputError as error:
                 subject, cause, remedy = error.args
                 raise InputError(str(subject).replace(scratch, str(path)), cause, remedy) from error

@@ -23,10 +23,10 @@ def update_packs(state: Path, packs: Sequence[Pack], profile: Path | None = None
         staged = [store / _INCOMING / pack.name for pack in packs]
         with _as_owner(state):
             for pack, folder in zip(packs, staged, strict=True):
-                write_pack(folder, pack.manifest, pack.contents)
+                write_pack(folder, pack.manifest, pack.contents, pack.phrases)
         self_test(state, staged, profile)
         with _as_owner(state):
-            return [folder.name for folder in staged if _make_current(state, folder)]
+            return [pack.name for pack in packs if _make_current(state, store / _INCOMING / pack.name, pack.phrases)]
 
 
 def roll_back(state: Path, name: str, profile: Path | None = None) -> Copy:
@@ -61,10 +61,11 @@ def _check_left(state: Path, name: str, instead: Pack | None, profile: Path | No
         ) from error
 
 
-def _make_current(state: Path, staged: Path) -> bool:
+def _make_current(state: Path, staged: Path, phrases: bytes | None) -> bool:
     copies, checksum = stored_copies(state, staged.name), manifest_checksum(staged)
     whole = [copy for copy in copies if copy.pack is not None]
-    is_new = not (whole and whole[0] is copies[0] and whole[0].checksum == checksum)
+    current = copies[0].pack if copies else None
+    is_new = current is None or (copies[0].checksum, current.phrases) != (checksum, phrases)
     if is_new:
         parent = state / "packs" / staged.name
         parent.mkdir(exist_ok=True)

@@ -13,7 +13,7 @@ from rich.console import Console
 from signloop.edge.core.clip import JOINT_NAMES, Clip, Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.dataset import Dataset, Entry
-from signloop.edge.formats.files import name_key, replacing
+from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import (
     PHRASES,
     SIGNS_STARTER,
@@ -104,10 +104,7 @@ def teach(
     no_signs = {one.file: clip for one, clip in clips.items() if not (one.glosses or clip.contents.lacking(inputs))}
     read, checked = checks.read_back(pack, takes, no_signs, backend, warnings.append)
     phrases = _kept_phrases(base, names) if names and not (output / PHRASES).exists() else None
-    write_pack(output, pack.manifest, pack.contents)
-    if phrases is not None:
-        with replacing(output / PHRASES) as file:
-            file.write(phrases.encode())
+    write_pack(output, pack.manifest, pack.contents, None if phrases is None else phrases.encode())
     return TeachingReport(load_pack(output), dict(counts), checked, read, tuple(warnings))
 
 

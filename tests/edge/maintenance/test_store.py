@@ -72,6 +72,23 @@ def test_the_commands_update_list_roll_back_and_remove(state, motions, tmp_path,
         remove_pack(state, "..")
 
 
+def test_a_phrase_table_goes_with_its_pack_and_an_edit_of_it_is_an_update(state, tmp_path, untested):
+    isl = load_pack("isl")
+    with zipfile.ZipFile(tmp_path / "deployed.zip", "w") as archive:
+        for name, content in isl.files().items():
+            archive.writestr(f"packs/isl/{name}", content)
+    assert update_packs(state, packs_to_install([tmp_path / "deployed.zip"])) == ["isl"]
+    assert (installed_packs(state)[0].folder / "phrases.csv").read_bytes() == (isl.folder / "phrases.csv").read_bytes()
+
+    table = saved(isl, tmp_path) / "phrases.csv"
+    table.write_bytes(b"glosses,text\nhello,Namaste\n")
+    assert [update_packs(state, packs_to_install([table.parent])) for _ in range(2)] == [["isl"], []]
+    assert installed_packs(state)[0].phrases == table.read_bytes()
+    table.write_text("no header")
+    with pytest.raises(InputError, match=r"phrases\.csv"):
+        packs_to_install([table.parent])
+
+
 def test_only_the_last_good_copy_is_kept_and_a_repeat_does_not_push_it_out(state, motions, untested):
     changed = [update_packs(state, [edition(motions, number)]) for number in (1, 2, 3, 3)]
     assert (changed, stored(state)) == ([["signs"]] * 3 + [[]], [3, 2])
