@@ -7,13 +7,14 @@ from dataclasses import replace
 import cv2
 import pytest
 from helpers import filmed, said, signed
+from invented import take as invented_take
 from rendered_hands import cut_out
 from rendered_hands import filmed as filmed_hand
 from typer import Typer
 from typer.testing import CliRunner
 
 from signloop.cli.export import export
-from signloop.edge import InputError, load_pack, run, save_clip
+from signloop.edge import InputError, load_pack, run, save_clip, teach
 from signloop.edge.formats.pack import write_pack
 from signloop.export import export_pack
 from signloop.export.packing import unexported_pack
@@ -204,3 +205,11 @@ def test_settings_that_do_not_fit_the_weights_are_refused(pack, corpus, settings
     (pack / "pack.json").write_text(json.dumps(manifest))
     with pytest.raises(InputError, match=r"pack\.json: its settings don't fit its weights"):
         export_pack(pack, corpus, **QUICK)
+
+
+def test_a_taught_pack_is_exported_with_its_folder_of_takes_and_keeps_its_phrases(tmp_path):
+    (takes := tmp_path / "takes").mkdir()
+    save_clip(invented_take(0), takes / "tea.npz")
+    taught = teach(takes, tmp_path / "taught", start_from="isl").pack
+    assert export_pack(taught, takes, output=tmp_path / "copy", **QUICK)["rows"][-1]["error"] == 0
+    assert b"thank_you," in load_pack(tmp_path / "copy").phrases

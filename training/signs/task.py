@@ -9,9 +9,10 @@ from itertools import islice
 from torch import nn
 
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.dataset import Entry, load_dataset
+from signloop.edge.formats.dataset import Entry
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import Manifest, Pack
+from signloop.edge.formats.take_folder import open_takes
 from signloop.edge.perception.engine_set import EngineSet
 from signloop.edge.perception.perception import Perception
 from signloop.edge.recognisers.signs.crops import can_crop, describe, raised_crops
@@ -21,6 +22,7 @@ from signloop.edge.recognisers.signs.model import FRAMES, SHAPES, SUMMARY, WORDS
 from signloop.edge.recognisers.signs.recogniser import SignRecogniser
 from signloop.edge.recognisers.signs.tracks import PoseLayout
 from signloop.edge.recognisers.signs.vocabulary import Vocabulary, load_vocabulary
+from signloop.edge.recording.extraction import Extractor
 from signloop.edge.sources import read_clip
 from signloop.training.handshape.network import ShapeNetworkShape
 from signloop.training.signs.discriminant import Discriminant
@@ -53,7 +55,8 @@ def _networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
 
 def _entries(manifest: Manifest, dataset: str | os.PathLike[str]) -> list[Entry]:
     known = set(map(name_key, manifest.labels))
-    return [entry for entry in load_dataset(dataset).entries if known.issuperset(map(name_key, entry.glosses))]
+    entries = [entry for entry in open_takes(dataset).entries if known.issuperset(map(name_key, entry.glosses))]
+    return Extractor().with_landmarks(entries)
 
 
 def _trial(manifest: Manifest, entries: Sequence[Entry], count: int, vocabulary: Vocabulary | None = None) -> Trial:
