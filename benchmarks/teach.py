@@ -39,7 +39,7 @@ def draws(data: Path, takes: int, count: int = DRAWS) -> Iterator[tuple[list[Ent
     by_word = defaultdict(list)
     for entry in teachers:
         by_word[entry.glosses].append(entry)
-    words = sorted({entry.glosses for entry in readers if len(by_word[entry.glosses]) >= 3})
+    words = sorted({entry.glosses for entry in readers if entry.glosses and len(by_word[entry.glosses]) >= 3})
     for seed in range(count):
         rng = np.random.default_rng(seed)
         chosen = [words[i] for i in rng.choice(len(words), WORDS, replace=False)]
@@ -104,7 +104,9 @@ def own_takes(data: Path) -> None:
     """One signer's words, from one take each, so that joining them does not also change the signer."""
     entries = load_dataset(data / "wlasl300").split("train")
     person = "s12"
-    taught = list({entry.glosses: entry for entry in entries if entry.person == person}.values())[:WORDS]
+    taught = list({entry.glosses: entry for entry in entries if entry.person == person and entry.glosses}.values())[
+        :WORDS
+    ]
     pack, clips = taught_pack(taught), {entry.glosses[0]: load_clip(entry.path) for entry in taught}
     for name, change in (("as taught", lambda clip: clip), ("mirrored", Clip.mirrored), ("at half size", zoomed)):
         print(
@@ -122,7 +124,7 @@ def warnings(data: Path) -> None:
     """How often two takes cross each warning's threshold, by whether they are of one word."""
     encoder = load_encoder(load_pack("isl"))
     for name in ("wlasl300", "include_words"):
-        entries = load_dataset(data / name).split("train")[:600]
+        entries = [entry for entry in load_dataset(data / name).split("train") if entry.glosses][:600]
         found = [(entry, encode_take(encoder, clip := load_clip(entry.path)), clip) for entry in entries]
         takes = [Take(entry.person, entry.glosses[0], clip, encoded) for entry, encoded, clip in found if encoded]
         words, pairs = np.array([take.gloss for take in takes]), np.triu_indices(len(takes), 1)
