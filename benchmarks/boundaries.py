@@ -102,7 +102,7 @@ def real_delays(dataset: Path) -> None:
         length = np.nanmedian(np.linalg.norm(clip.hands[:, :, 12] - clip.hands[:, :, 0], axis=-1))
         highest = clip.hands[..., 1].mean(axis=2).min(axis=1)
         rests_at = np.flatnonzero(np.abs(highest - highest[-1]) > length / 2).max(initial=0) + 1
-        frames = np.arange(len(clip.t) + 240)
+        frames = np.arange(len(clip.t) + 60)
         held = replace(clip.select(frames.clip(max=len(clip.t) - 1)), t=frames / 30)
         delays[entry.person].append(last_result_s(recogniser, held) - rests_at / 30)
     for person in sorted(delays):
