@@ -45,6 +45,15 @@ def load_clip(path: str | os.PathLike[str]) -> Clip:
     return _from_arrays(arrays, path)
 
 
+def holds_depth(path: Path) -> bool:
+    """Whether a clip's file does, without unpacking it. A damaged one is left for `load_clip` to name."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "depth.npy" in archive.namelist()
+    except _DAMAGE:
+        return False
+
+
 def save_clip(clip: Clip, path: str | os.PathLike[str]) -> None:
     """Write a clip whole or not at all. One that could not be read back is refused."""
     arrays = _to_arrays(clip)

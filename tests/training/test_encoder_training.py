@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -99,3 +100,15 @@ def test_sentences_need_spans_and_every_sign_needs_a_hand(tmp_path):
 def test_options_that_do_not_fit_the_method_are_refused(dataset, options, cause):
     with pytest.raises(InputError, match=cause):
         train_signs(dataset, **options)
+
+
+def test_depth_in_any_clip_leaves_the_data_set_to_the_bilstm(tmp_path):
+    clip = hands_of(take(0))
+    save_clip(clip, tmp_path / "a.npz")
+    depth = np.zeros((len(clip.t), 16, 16), np.uint16)
+    save_clip(replace(clip, depth=depth, intrinsics=np.array([20.0, 20, 8, 8])), tmp_path / "b.npz")
+    with (
+        patch("signloop.training.signs.recipe.train_bilstm", side_effect=NotImplementedError),
+        pytest.raises(NotImplementedError),
+    ):
+        train_signs(tmp_path, **QUICK)

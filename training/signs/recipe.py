@@ -9,6 +9,7 @@ from typing import Any, get_args
 from rich.console import Console
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.formats.clip import holds_depth
 from signloop.edge.formats.dataset import Dataset, Entry
 from signloop.edge.formats.pack import SIGNS_STARTER, Pack, PackLike, as_pack, load_starter, refuse_contest_model
 from signloop.edge.formats.settings.signs import HandShape
@@ -110,8 +111,10 @@ def _uses_encoder(
             raise InputError(unmarked[0].path, cause, "Give its spans, or use --method bilstm.")
     if method is not None or of_bilstm or any(len(entry.glosses) > 1 for entry in entries):
         return method == "encoder"
-    (first,), held = read_recordings(entries[:1], perception, Console(quiet=True))
-    return bool(held.hand_dims) and first.crops is None
+    _, held = read_recordings(entries[:1], perception, Console(quiet=True))
+    # Videos are clips by now, so any other file is a depth camera's.
+    with_depth = (one.path.suffix.lower() != ".npz" or holds_depth(one.path) for one in entries)
+    return bool(held.hand_dims) and not any(with_depth)
 
 
 def scores_on(entries: Sequence[Entry], stored_joints: bool, pack: Pack, backend: str) -> dict[str, Any]:
