@@ -117,7 +117,7 @@ def _print_sign_scores(console: Console, report: dict[str, Any]) -> None:
     console.print(f"Before rejection: top-1 {report['top_1']:.1%}, top-5 {report['top_5']:.1%}.")
     if (unknown := report["unknown"])["clips"]:
         console.print(
-            f"{unknown['clips']} more clips show only words that the pack does not know, and are not scored. "
+            f"Not scored, since the pack knows none of their words: {unknown['clips']} of the clips. "
             f"It took {unknown['accepted']:.1%} of them for words that it knows."
         )
     console.print(f"{report['answered']:.1%} of all clips gave a sentence or a rejection.")
