@@ -55,6 +55,16 @@ def calibration_error(confidences: np.ndarray, is_right: np.ndarray) -> float:
     return float(np.abs(np.bincount(bins, confidences - is_right)).sum() / len(bins))
 
 
+def show_rejected(title: str, pack: Pack, entries: Sequence[Entry], is_unknown: np.ndarray) -> None:
+    """The shares of unknown and of known words that each of two thresholds rejects."""
+    confidences = readings(pack, entries)[0]
+    at_5_percent = np.percentile(confidences[~is_unknown], 5, method="lower")
+    for name, threshold in (("at 5% of known", at_5_percent), ("the pack's own", pack.signs.min_confidence)):
+        rejected = confidences < max(threshold, 1e-9)
+        shares = f"{rejected[is_unknown].mean():.1%} of unknown and {rejected[~is_unknown].mean():.1%} of known words"
+        print(f"{title}threshold {threshold:.3f} ({name}) rejects {shares}", flush=True)
+
+
 def copycat(data: Path) -> None:
     dataset = data / "copycat"
     pack = trained(dataset)
@@ -111,13 +121,8 @@ def unknown(data: Path) -> None:
     words = load_dataset(data / "isl_words")
     dataset, unseen = untaught(words.entries, 5, "isl-25-words")
     pack, test = trained(dataset), words.split("test")
-    scores, is_unknown = readings(pack, test)[0], np.array([entry in unseen for entry in test])
     print("isl_words without", *sorted({entry.glosses[0] for entry in unseen}))
-    at_5_percent = np.percentile(scores[~is_unknown], 5, method="lower")
-    for name, threshold in (("at 5% of known", at_5_percent), ("the pack's own", pack.signs.min_confidence)):
-        rejected = scores < max(threshold, 1e-9)
-        shares = f"{rejected[is_unknown].mean():.1%} of unknown and {rejected[~is_unknown].mean():.1%} of known words"
-        print(f"  threshold {threshold:.3f} ({name}) rejects {shares}", flush=True)
+    show_rejected("  ", pack, test, np.array([entry in unseen for entry in test]))
 
 
 def boston(data: Path) -> None:

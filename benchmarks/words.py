@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.accuracy import altered, calibration_error, main, readings, scrambled, show
+from benchmarks.accuracy import altered, calibration_error, main, readings, scrambled, show, show_rejected
 from benchmarks.packs import OUT, relisted, trained
 from signloop.edge import Clip, load_clip, load_pack, save_clip
 from signloop.edge.core.clip import joined
@@ -84,12 +84,7 @@ def unknown(data: Path) -> None:
     relisted("without-10/include_words", (e for e in words.split("train") if e.glosses not in unseen))
     relisted("without-10/dgs_words", load_dataset(data / "dgs_words").entries)
     pack, test = trained(folder, kind="starter-signs"), words.split("test")
-    confidences, is_unknown = readings(pack, test)[0], np.array([entry.glosses in unseen for entry in test])
-    at_5_percent = np.percentile(confidences[~is_unknown], 5, method="lower")
-    for name, threshold in (("at 5% of known", at_5_percent), ("the pack's own", pack.signs.min_confidence)):
-        rejected = confidences < max(threshold, 1e-9)
-        shares = f"{rejected[is_unknown].mean():.1%} of unknown and {rejected[~is_unknown].mean():.1%} of known words"
-        print(f"include_words without 10 words: threshold {threshold:.3f} ({name}) rejects {shares}", flush=True)
+    show_rejected("include_words without 10 words: ", pack, test, np.array([entry.glosses in unseen for entry in test]))
 
 
 def wlasl(data: Path) -> None:
