@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 from rich.console import Console
 
 from signloop.edge.backends.catalogue import named_choice
@@ -26,6 +25,7 @@ from signloop.export.gate import Fault, Gate, with_variant
 from signloop.export.precision import Converter, Passed
 from signloop.export.reference import as_networks
 from signloop.training.trained import TrainedPack
+from signloop.training.weights import stored_weights
 
 # In points of the task's score.
 MAX_LOSS = 1.0
@@ -96,7 +96,7 @@ def unexported_pack(trained: TrainedPack, folder: Path) -> Pack:
     networks = {} if trained.lender is None else dict(trained.lender.manifest.networks)
     functions = as_networks({name: network.module for name, network in trained.networks.items()})
     for name, network in trained.networks.items():
-        weights = safetensors.torch.save({k: v.contiguous() for k, v in network.module.state_dict().items()})
+        weights = stored_weights(network.module)
         stored, example = StoredFile.of(f"{name}.safetensors", weights), network.samples[0]
         contents[stored.name] = weights
         networks[name] = NetworkFiles(

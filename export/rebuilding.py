@@ -1,6 +1,6 @@
 """From a pack's weights and settings back to its PyTorch networks."""
 
-import safetensors.torch
+import safetensors
 import torch
 from torch import nn
 
@@ -15,6 +15,7 @@ from signloop.training.pose.task import POSE
 from signloop.training.signs.task import SIGNS, encoder_task
 from signloop.training.spelling.task import FINGERSPELLING
 from signloop.training.task import Drift, Task
+from signloop.training.weights import read_weights
 
 TASKS: dict[str, Task] = {
     "signs": SIGNS,
@@ -50,7 +51,7 @@ def rebuild_networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
             raise KeyError(", ".join(networks.keys() ^ stored.keys()))
         for name, (module, _) in networks.items():
             if not is_imported(pack):
-                module.load_state_dict(safetensors.torch.load(pack.contents[stored[name].weights.name]), assign=True)
+                module.load_state_dict(read_weights(pack, name), assign=True)
             with torch.inference_mode():
                 if module.eval()(torch.zeros(stored[name].input_shape)).shape != stored[name].output_shape:
                     raise ValueError(name)

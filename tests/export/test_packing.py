@@ -19,12 +19,14 @@ from signloop.export import save_pack
 from signloop.export.gate import Fault, Gate
 from signloop.export.onnx import to_onnx
 from signloop.export.onnx_reduced import OnnxFp16, OnnxInt8
+from signloop.export.packing import unexported_pack
 from signloop.export.precision import Converter
 from signloop.export.tflite import TfliteInt8, to_tflite
 from signloop.export.variants import VARIANTS
 from signloop.training.body.network import BodyNetwork
 from signloop.training.task import Trial
 from signloop.training.trained import TrainedNetwork, TrainedPack
+from signloop.training.weights import read_weights, round_to_half
 
 CLASSES = 4
 INPUTS = np.random.default_rng(0).normal(size=(300, 1, CLASSES)).astype(np.float32)
@@ -72,6 +74,16 @@ def test_a_network_that_rounds_well_is_int8_throughout(sturdy):
     assert sturdy.manifest.scores["gate"]["tflite-int8"]["float_layers"] == {}
     tensors = Interpreter(model_content=sturdy.contents[variants["tflite-int8"].name]).get_tensor_details()
     assert {tensor["dtype"] for tensor in tensors} == {np.int8, np.int32}
+
+
+def test_weights_that_were_rounded_to_half_are_stored_so_and_come_back_exactly(tmp_path):
+    exact, rounded = nn.Linear(CLASSES, 200), nn.Linear(CLASSES, 200)
+    round_to_half(rounded)
+    pack = unexported_pack(trained(a=exact, b=rounded), tmp_path)
+    sizes = [len(pack.contents[pack.manifest.networks[name].weights.name]) for name in "ab"]
+    assert sizes[0] - sizes[1] == pytest.approx(2 * CLASSES * 200, abs=16)
+    for name, network in (("a", exact), ("b", rounded)):
+        torch.testing.assert_close(read_weights(pack, name), network.state_dict(), rtol=0, atol=0)
 
 
 def test_only_the_sensitive_layers_of_the_sensitive_network_stay_in_float(tmp_path):

@@ -4,7 +4,6 @@ import os
 from functools import cache, partial
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch.nn import functional
 
@@ -22,6 +21,7 @@ from signloop.training.signals.suits import marshal_views
 from signloop.training.signals.trial import signals_trial
 from signloop.training.signals.windows import Windows
 from signloop.training.trained import TrainedNetwork, TrainedPack, relative_drift
+from signloop.training.weights import read_weights
 
 _WIDTH, _PEOPLE, _UPDATES, _BATCH = 64, 2000, 9000, 256
 # Ordinary people indoors, and places with nobody, keep the body network from forgetting them.
@@ -78,7 +78,7 @@ def tuned_body(trainer: Trainer, effort: float) -> tuple[BodyNetwork, dict[str, 
     start = load_starter(BODY)
     files = start.manifest.networks[BODY]
     network, stage = BodyNetwork(**files.settings), Stage(BODY, _scaled(_BODY_UPDATES, effort), 1.5e-3, 0.03)
-    network.load_state_dict(safetensors.torch.load(start.contents[files.weights.name]))
+    network.load_state_dict(read_weights(start, BODY))
     trainer.fit(network, stage, lambda rng, processes: view_batch(*rendered(), rng, processes), body_loss)
     return network, files.settings
 

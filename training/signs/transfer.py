@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-import safetensors.torch
+import safetensors
 import torch
 from torch import nn
 
@@ -11,6 +11,7 @@ from signloop.edge.formats.pack import Pack
 from signloop.edge.recognisers.signs.features import FIRST_WORD, WORD_STATES, feature_widths
 from signloop.edge.recognisers.signs.model import FRAMES, SHAPES
 from signloop.edge.recognisers.signs.tracks import PoseLayout
+from signloop.training.weights import read_weights
 
 
 def copy_weights(pack: Pack, name: str, network: nn.Module, labels: Sequence[str], layout: PoseLayout) -> None:
@@ -23,7 +24,7 @@ def copy_weights(pack: Pack, name: str, network: nn.Module, labels: Sequence[str
             for state in range(per_word):
                 rows[FIRST_WORD + word * per_word + state] = FIRST_WORD + pack.labels.index(label) * per_word + state
     try:
-        weights = safetensors.torch.load(pack.contents[file])
+        weights = read_weights(pack, name)
         for key, ours in fresh.items():
             if "classify." in key:
                 mixed = ours.clone()
