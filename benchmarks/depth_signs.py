@@ -21,13 +21,17 @@ def starter(data: Path) -> None:
         show(f"utd_depth {split} people, starter pack", evaluate("motions", data / "utd_depth", split=split))
 
 
-def simulated(_: Path) -> None:
+def simulated_sets() -> tuple[Path, Path]:
+    """The corpus of 47 words, and its test sentences alone."""
     dataset = OUT / "data" / "47-words"
     if not dataset.exists():
         write_corpus(dataset, 0, 12, 47, 50, WORDS, lambda rng, _: SENTENCES[rng.integers(len(SENTENCES))], 0.0)
-    sentences = relisted(
-        "47-words-sentences", (entry for entry in load_dataset(dataset).split("test") if entry.glosses)
-    )
+    tests = load_dataset(dataset).split("test")
+    return dataset, relisted("47-words-sentences", (entry for entry in tests if entry.glosses))
+
+
+def simulated(_: Path) -> None:
+    dataset, sentences = simulated_sets()
     show("47 simulated words", evaluate(trained(dataset), sentences))
     show("  with the clips of stray movements", evaluate(trained(dataset), dataset))
     show("  without hand shape", evaluate(trained(dataset, "--hand-shape", "off"), sentences))

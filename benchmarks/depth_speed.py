@@ -7,14 +7,21 @@ from pathlib import Path
 from signloop.edge import run
 from signloop.simulation.corpus import demo_stream
 
-if __name__ == "__main__":
-    videos = sorted(str(path) for path in (Path(sys.argv[1]) / "videos").glob("*.mkv"))
+
+def holistic_ms(data: Path) -> float:
+    videos = sorted(str(path) for path in (data / "videos").glob("*.mkv"))
     printed = subprocess.check_output([sys.argv[2], str(Path(__file__).with_name("holistic.py")), *videos], text=True)
     peer_ms, found = map(float, printed.split())
     print(f"MediaPipe Holistic, 640x480 colour: {peer_ms:.1f} ms of CPU a frame, a body in {found:.0%} of frames")
+    return peer_ms
+
+
+def depth_ms() -> float:
     # The frames are rendered first, so that only reading them is timed.
     *_, summary = run("motions", demo_stream(0)[1].whole())
-    ours_ms = summary["cpu_ms_per_frame"]
-    print(
-        f"Signloop, 640x576 depth: {ours_ms:.2f} ms, 1/{peer_ms / ours_ms:.1f} of that; ticks {summary['latency_ms']}"
-    )
+    print(f"Signloop, 640x576 depth: {summary['cpu_ms_per_frame']:.2f} ms; ticks {summary['latency_ms']}")
+    return summary["cpu_ms_per_frame"]
+
+
+if __name__ == "__main__":
+    print(f"That is 1/{holistic_ms(Path(sys.argv[1])) / depth_ms():.1f} of MediaPipe's")
