@@ -3,6 +3,9 @@
 import numpy as np
 from numba import njit
 
+# In steps. It keeps a 30 fps frame whose time was rounded down on its own step.
+STEP_SLACK = 0.05
+
 
 @njit(cache=True)
 def resample(t: np.ndarray, rows: np.ndarray, rate_hz: float, clock: np.ndarray, last_row: np.ndarray) -> np.ndarray:
@@ -13,13 +16,11 @@ def resample(t: np.ndarray, rows: np.ndarray, rate_hz: float, clock: np.ndarray,
     """
     if clock[2] == 0:
         clock[0] = clock[1] = t[0]
-    # The slack keeps a 30 fps frame whose time was rounded down on its own step.
-    slack = 0.05
     first_step = int(clock[2])
-    steps = np.empty((int((t[-1] - clock[0]) * rate_hz + slack) + 1 - first_step, rows.shape[1]), np.float32)
+    steps = np.empty((int((t[-1] - clock[0]) * rate_hz + STEP_SLACK) + 1 - first_step, rows.shape[1]), np.float32)
     done = 0
     for i in range(len(t)):
-        while done < len(steps) and first_step + done <= (t[i] - clock[0]) * rate_hz + slack:
+        while done < len(steps) and first_step + done <= (t[i] - clock[0]) * rate_hz + STEP_SLACK:
             elapsed = clock[0] + (first_step + done) / rate_hz - clock[1]
             share = min(1.0, elapsed / (t[i] - clock[1])) if t[i] > clock[1] else 1.0
             for c in range(rows.shape[1]):

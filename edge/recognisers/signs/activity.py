@@ -8,6 +8,7 @@ from signloop.edge.core.clip import Clip
 from signloop.edge.formats.signer import SignerCalibration
 from signloop.edge.recognisers.signs.tracks import STEP_HZ, PoseLayout
 from signloop.kernels import activity, body_frame, hands, presence
+from signloop.kernels.filters import STEP_SLACK
 
 _RETURN_STEPS = round(0.4 * STEP_HZ)
 
@@ -85,7 +86,7 @@ class ActivityDetector:
         if self._first_t is None:
             self._first_t = float(frames.t[0])
         # A step goes by the frame that completed it, with the slack that `resample` allows.
-        step_t = self._first_t + (np.arange(self._steps, self._steps + steps) - 0.05) / STEP_HZ
+        step_t = self._first_t + (np.arange(self._steps, self._steps + steps) - STEP_SLACK) / STEP_HZ
         self._steps += steps
         return found.take(frames.t.searchsorted(step_t), axis=0, mode="clip")
 

@@ -23,6 +23,7 @@ from signloop.edge.recognisers.signs.model import SignModel
 from signloop.edge.recognisers.signs.tracks import LAG_STEPS, STEP_HZ, TrackCleaner
 from signloop.edge.recognisers.signs.utterance import FIDGET_STEPS, Utterance
 from signloop.kernels.body_frame import BY_HANDS
+from signloop.kernels.filters import STEP_SLACK
 
 _REST_STEPS = round(0.4 * STEP_HZ)
 # It takes less for hands that hang where they rested before.
@@ -122,7 +123,7 @@ class SignRecogniser(Recogniser):
         """How far `t` lies past a step. It is 0 within the slack that `resample` allows, and if time went back."""
         assert self._first_t is not None
         share = (t - self._first_t) * STEP_HZ % 1
-        return share / STEP_HZ if 0.05 < share < 0.95 and t > self._last_t else 0.0
+        return share / STEP_HZ if STEP_SLACK < share < 1 - STEP_SLACK and t > self._last_t else 0.0
 
     def flush(self, broken: bool = False) -> list[Result]:
         """End the stream and get ready for another. `broken` says that the signer may not have been done."""
