@@ -22,6 +22,7 @@ from signloop.edge.core.event_types import (
     SummaryEvent,
     WordEvent,
 )
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.observation import Hand, Observation, Person
 from signloop.edge.core.options import File, RunOptions
@@ -85,6 +86,7 @@ def __getattr__(name: str) -> object:
     return getattr(teaching, name)
 
 
+@checks_flags
 def run(
     packs: PackLike | Sequence[PackLike],
     source: Source | None = None,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.core.options import File
 from signloop.edge.formats.pack import (
     STARTER_PACKS,
@@ -28,6 +29,7 @@ from signloop.training.task import Task, Trial, shuffled
 from signloop.training.trained import TrainedNetwork
 
 
+@checks_flags
 def export_pack(
     pack: PackLike,
     dataset: File,

@@ -11,6 +11,7 @@ from rich.console import Console
 from signloop.edge.backends.catalogue import named_choice
 from signloop.edge.backends.references import with_references
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.formats.pack import (
     Manifest,
     NetworkFiles,
@@ -31,6 +32,7 @@ from signloop.training.weights import stored_weights
 MAX_LOSS = 1.0
 
 
+@checks_flags
 def save_pack(trained: TrainedPack, folder: str | os.PathLike[str], *, progress: bool = True) -> Pack:
     """Export the networks to ONNX and INT8 TFLite, gate and score the files, and write the pack whole or not at all.
 

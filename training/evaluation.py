@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.flags import check_flag, checks_flags
 from signloop.edge.formats.pack import PackLike, as_pack
 from signloop.edge.sources.opencv import require_opencv
 from signloop.training.commands.evaluation import evaluate_commands
@@ -20,6 +21,7 @@ _OPTIONS = {
 _WITH_PROFILE = ("profile", "min_confidence", "stored_joints", "skin")
 
 
+@checks_flags
 def evaluate(
     pack: PackLike,
     dataset: str | os.PathLike[str],
@@ -39,6 +41,7 @@ def evaluate(
 
     With a `profile`, the commands that its gate gives are scored on whole recordings, as docs/rover.md describes.
     """
+    check_flag("stored_joints", options.get("stored_joints"))
     opened = as_pack(pack)
     given = {name: value for name, value in options.items() if value is not None and value is not False}
     kind = opened.manifest.kind

@@ -7,6 +7,7 @@ from typing import cast
 
 from signloop.edge.core.errors import InputError
 from signloop.edge.core.event_types import Event
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.core.frames import Frame
 from signloop.edge.core.observation import Observation
 from signloop.edge.core.options import File, RunOptions
@@ -28,6 +29,7 @@ class Pipeline:
     Use one Pipeline from one thread at a time.
     """
 
+    @checks_flags
     def __init__(
         self,
         packs: PackLike | Sequence[PackLike],

@@ -12,6 +12,7 @@ from rich.console import Console
 
 from signloop.edge.core.clip import JOINT_NAMES, Clip, Modalities
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.formats.dataset import Dataset, Entry
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.media import is_video, some, stated_seconds
@@ -42,6 +43,7 @@ from signloop.edge.teaching.report import TeachingReport
 from signloop.edge.teaching.takes import Take, check_length, takes_of
 
 
+@checks_flags
 def teach(
     dataset: str | os.PathLike[str] | None,
     output: str | os.PathLike[str],

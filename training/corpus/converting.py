@@ -15,6 +15,7 @@ from rich.progress import track
 
 from signloop.edge.core.clip import Clip, joined
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.core.frames import Frame
 from signloop.edge.formats.clip import load_clip, save_clip
 from signloop.edge.formats.dataset import NO_SIGN
@@ -45,6 +46,7 @@ def _read_clip(path: Path, mirror: bool) -> Clip:
 _READERS = {POSE_SUFFIX: read_pose_file, PARQUET_SUFFIX: read_parquet, ".npz": _read_clip}
 
 
+@checks_flags
 def convert(
     corpus: File,
     output: File,

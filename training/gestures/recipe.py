@@ -14,6 +14,7 @@ import torch
 from signloop.calibration.skin import SKIN
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.core.options import File
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.files import name_key
@@ -48,6 +49,7 @@ _SPLICED_SHARE = 0.15
 _GATE_IMAGES = 150
 
 
+@checks_flags
 def train_gestures(
     dataset: File,
     *,

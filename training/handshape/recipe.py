@@ -15,6 +15,7 @@ from torch import nn
 from signloop.calibration.int8_ranges import range_samples
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
 from signloop.edge.formats.pack import Pack, PackLike, as_pack
@@ -36,6 +37,7 @@ _BATCH, _RATE = 64, 6e-3
 _RANGE_SAMPLES = 200
 
 
+@checks_flags
 def train_handshape(
     dataset: str | os.PathLike[str],
     *,

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.core.options import File
 from signloop.edge.formats.files import name_key
 from signloop.edge.formats.pack import LEARNED_STARTER, STARTER_PACKS, Pack, PackLike, as_pack, load_pack, load_starter
@@ -37,6 +38,7 @@ _RATE, _RESNET_RATE = 1.5e-3, 7e-4
 _GATE_IMAGES, _TEST_IMAGES = 50, 500
 
 
+@checks_flags
 def train_masks(
     dataset: File,
     *,

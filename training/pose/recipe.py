@@ -11,6 +11,7 @@ import torch
 
 from signloop.edge.core.clip import Modalities
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.core.options import File
 from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, TrainingRecord, as_pack, load_pack
@@ -36,6 +37,7 @@ _PRETRAINING_RENDERS, _RENDERS, _RENDER_SHARE = 16_000, 2000, 0.2
 _GATE_IMAGES, _TEST_IMAGES = 150, 1000
 
 
+@checks_flags
 def train_pose(
     datasets: File | Sequence[File],
     *,

@@ -9,6 +9,7 @@ from typing import Any, get_args
 from rich.console import Console
 
 from signloop.edge.core.errors import InputError
+from signloop.edge.core.flags import checks_flags
 from signloop.edge.formats.clip import holds_depth
 from signloop.edge.formats.dataset import Dataset, Entry
 from signloop.edge.formats.pack import SIGNS_STARTER, Pack, PackLike, as_pack, load_starter, refuse_contest_model
@@ -32,6 +33,7 @@ _METHODS = ("encoder", "bilstm")
 _CHECKED_TAKES, _LEAST_READ = 20, 0.8
 
 
+@checks_flags
 def train_signs(
     dataset: str | os.PathLike[str],
     *,
