@@ -1,5 +1,6 @@
 """Reading a profile: a built-in one, or a user's file on top of one."""
 
+import io
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -66,7 +67,7 @@ def _read(file: Path) -> dict[str, Any]:
             content = opened.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             raise ProfileError(file, "it is over 64 KiB", "Check that it is the right file.")
-        return tomli.loads(content.decode("utf-8-sig"))
+        return tomli.loads(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read())
     except OSError as error:
         raise ProfileError(file, error.strerror or str(error), "Check the path and its permissions.") from error
     except UnicodeDecodeError as error:

@@ -56,8 +56,10 @@ def open_video(path: Path) -> "InputContainer":
 
 
 def stated_seconds(path: Path) -> float:
-    """How long a video says that it is, or 0 if it does not say."""
+    """How long a video says that it is, or 0 if it does not say. A photo under a video's name is refused."""
     with open_video(path) as container:
+        if path.suffix.lower() in VIDEO_SUFFIXES and _is_photo(container):
+            raise InputError(path, "it is a photo, though it is named as a video", "Give a video.")
         return (container.duration or 0) / 1e6
 
 
@@ -83,6 +85,11 @@ def some(names: Sequence[str]) -> str:
     """The first few of `names`, for a message."""
     more = len(names) - _NAMED_IN_A_WARNING
     return ", ".join(names[:_NAMED_IN_A_WARNING]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _is_photo(container: "InputContainer") -> bool:
+    """FFmpeg plays one as a video. It reads JPEG, PNG and their like as pipes, and counts the frames of the others."""
+    return container.format.name.endswith("_pipe") or video_tracks(container)[0].frames == 1
 
 
 def _check_playable(path: Path, container: "InputContainer") -> None:

@@ -122,8 +122,9 @@ def _lines(files: Sequence[Path], warns: bool) -> Iterator[tuple[Line, Event]]:
             cause = "it is a folder or a pipe" if path.exists() else "no such file"
             raise InputError(path, cause, "Give the file that a profile's sinks.file names.")
         whole = damaged = in_a_row = 0
-        with path.open("rb") as file:
-            while (text := file.readline(MAX_LINE_BYTES)) and in_a_row < _MOST_DAMAGED_IN_A_ROW:
+        # Latin-1 keeps each byte, so that text mode can find any line end and a wrong byte spoils only its own line.
+        with path.open(encoding="latin-1") as file:
+            while (text := file.readline(MAX_LINE_BYTES).encode("latin-1")) and in_a_row < _MOST_DAMAGED_IN_A_ROW:
                 if not text.strip():
                     in_a_row += 1
                     continue

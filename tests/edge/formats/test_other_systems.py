@@ -9,8 +9,10 @@ import av
 import numpy as np
 import pytest
 from helpers import signed
+from PIL import Image
 
 from signloop.edge import InputError, Pipeline, load_pack, run
+from signloop.edge.device.tuning import open_profile
 from signloop.edge.formats.dataset import load_dataset
 from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.formats.take_folder import open_takes
@@ -18,6 +20,7 @@ from signloop.edge.kiosk.enrolment.take_store import TakeStore
 from signloop.edge.kiosk.enrolment.uploads import Uploads
 from signloop.edge.kiosk.visitor.phrases import load_phrases
 from signloop.edge.recognisers.signs.contest.importing import read_label_map
+from signloop.edge.recording.extraction import Extractor
 from signloop.edge.sources import open_source
 
 COMPOSED, DECOMPOSED = (unicodedata.normalize(form, "Tür/schön.npz") for form in ("NFC", "NFD"))
@@ -91,6 +94,26 @@ def test_an_upload_that_was_not_finished_is_called_so(tmp_path):
     (tmp_path / "video.mp4").write_bytes(b"\0\0\0\x10ftypisom\0\0\0\0")
     with pytest.raises(InputError, match=r"^hello\.mp4: .* The recording was not finished"):
         Uploads(TakeStore(tmp_path), None).store(tmp_path / "video.mp4", "hello.mp4", ("hello",), "")
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "PPM", "GIF"])
+def test_a_photo_under_a_video_s_name_is_no_take(tmp_path, kind):
+    Image.new("RGB", (64, 48), "teal").save(photo := tmp_path / "video.mp4", kind)
+    with pytest.raises(InputError, match=r"^hello\.mp4: it is a photo"):
+        Uploads(TakeStore(tmp_path / "takes"), None).store(photo, "hello.mp4", ("hello",), "")
+    assert not list(tmp_path.glob("takes/**/*.mp4"))
+
+
+def test_a_data_set_with_a_photo_under_a_video_s_name_is_refused(tmp_path):
+    Image.new("RGB", (64, 48), "teal").save(tmp_path / "hello.MOV", "JPEG")
+    with pytest.raises(InputError, match=r"hello\.MOV: it is a photo"):
+        Extractor("pose").with_landmarks(open_takes(tmp_path).entries)
+
+
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_a_profile_may_have_any_line_end(tmp_path, ending):
+    (tmp_path / "mine.toml").write_bytes(ending.join(["# Mine", "[camera]", "mirror = true", ""]).encode())
+    assert open_profile(tmp_path / "mine.toml").camera.mirror is True
 
 
 def test_an_index_is_read_no_further_than_its_first_wrong_row(tmp_path):
