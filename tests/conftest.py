@@ -7,8 +7,10 @@ from helpers import FETCHED
 from hypothesis import HealthCheck, settings
 
 from signloop.edge import load_pack
+from signloop.edge.backends import trials
 from signloop.edge.formats.fetching import is_here
 from signloop.edge.recognisers.signs.loading import load_recogniser
+from signloop.edge.recording.extraction import usable_cores
 from signloop.simulation.corpus import write_corpus
 
 settings.register_profile(
@@ -16,8 +18,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Under tests/. The files that take longest start first, so that no worker is left alone with one at the end.
-LONGEST = ("test_", "training/", "cli/test_train", "export/", "cli/", "edge/")
+# Under tests/. These fork hundreds of times, which is slow once a training has filled the worker's memory.
+FORKING = ("export/archive/test_updates", "edge/maintenance/test_store", "edge/test_faults_writers")
+# Then come the files that take longest, so that no worker is left alone with one at the end.
+ORDER = (*FORKING, "test_", "training/", "cli/test_train", "export/", "cli/", "edge/")
 
 
 def pytest_configure(config):
@@ -27,10 +31,16 @@ def pytest_configure(config):
     gc.set_threshold(20_000)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since the tests of browsers, cameras and brokers mostly wait."""
+    return usable_cores() + 1
+
+
 def pytest_collection_modifyitems(items):
     def place(item):
         name = item.nodeid.removeprefix("tests/")
-        return next((number for number, start in enumerate(LONGEST) if name.startswith(start)), len(LONGEST))
+        return next((number for number, start in enumerate(ORDER) if name.startswith(start)), len(ORDER))
 
     items.sort(key=place)
     gc.freeze()
@@ -69,6 +79,14 @@ def recogniser(motions):
 @pytest.fixture
 def pack_copy(motions, tmp_path):
     return shutil.copytree(motions.folder, tmp_path / "pack")
+
+
+@pytest.fixture
+def trials_here(monkeypatch):
+    """Back ends are tried in the tests' own process. Starting one for each takes longer than the trials."""
+    monkeypatch.setattr(
+        trials, "_in_child", lambda pack, choices, threads: [trials._try(pack, one, threads) for one in choices]
+    )
 
 
 @pytest.fixture(scope="module")

@@ -78,7 +78,8 @@ def killed_at(step, work):
 
         def count(event, arguments):
             is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-            if is_write or event in _CHANGES:
+            changes_nothing = event == "os.mkdir" and os.path.isdir(arguments[0])
+            if is_write or (event in _CHANGES and not changes_nothing):
                 left[0] -= 1
                 if left[0] < 0:
                     os.kill(os.getpid(), signal.SIGKILL)

@@ -1,5 +1,9 @@
-import torch
+import csv
 
+import torch
+from helpers import signed
+
+from signloop.edge import save_clip
 from signloop.edge.formats.pack import load_pack, write_pack
 from signloop.edge.recognisers.signs.model import SignModel
 from signloop.edge.recognisers.signs.recogniser import SignRecogniser
@@ -7,6 +11,17 @@ from signloop.export.gate import with_variant
 from signloop.export.onnx import to_onnx
 from signloop.export.onnx_reduced import OnnxInt8
 from signloop.export.packing import unexported_pack
+
+
+def write_dataset(folder, sentences, view=lambda clip: clip):
+    with (folder / "index.csv").open("w", newline="") as index:
+        rows = csv.writer(index)
+        rows.writerow(["file", "person", "glosses", "split"])
+        for take, text in enumerate(sentences):
+            done = signed(text, seed=take + 1, rest_s=0.4, pace=0.9 + take % 5 / 20, left_handed=take % 5 == 0)
+            save_clip(view(done.clip), folder / f"{take}.npz")
+            rows.writerow([f"{take}.npz", f"p{take % 5}", text, "train"])
+    return folder
 
 
 def recogniser_of(trained):

@@ -79,7 +79,7 @@ def test_a_jetson_s_rails_are_read_during_the_run(motions, tmp_path, monkeypatch
     assert report["power_w"] == {"VDD_IN": 6.2}
 
 
-def test_the_report_has_a_row_for_each_back_end_also_where_one_fails(motions, tmp_path):
+def test_the_report_has_a_row_for_each_back_end_also_where_one_fails(motions, tmp_path, trials_here):
     broken = unrunnable(motions, "onnx")
     write_pack(tmp_path / "mine", broken.manifest, broken.contents)
     save_clip(signed("wave").clip.select(slice(9)), tmp_path / "clip.npz")

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 
+import in_process
 import pytest
 from helpers import SIGNLOOP, of_type, said, signed, signloop
 
@@ -60,11 +61,11 @@ def test_a_terminal_gets_text(tmp_path):
 
 
 def test_a_data_set_plays_each_clip_as_a_stream_and_eval_scores_the_same_events(corpus, tmp_path):
-    events = events_of(signloop("run", "motions", "--source", corpus))
+    events = events_of(in_process.signloop("run", "motions", "--source", corpus))
     test = load_dataset(corpus).split("test")
     read = [of_type([event for event in events if event.get("source") == entry.file], "sentence") for entry in test]
     right = [" ".join(said(found)) == " ".join(entry.glosses) for entry, found in zip(test, read, strict=True)]
-    (report,) = events_of(signloop("eval", "motions", corpus, "--json", "--plot", tmp_path / "cuts.png"))
+    (report,) = events_of(in_process.signloop("eval", "motions", corpus, "--json", "--plot", tmp_path / "cuts.png"))
     assert report["sentence_accuracy"] == report["people"]["sim004"]["sentence_accuracy"] == sum(right) / len(right)
     assert report["wer"] < 0.1
     assert (tmp_path / "cuts.png").read_bytes().startswith(b"\x89PNG")
@@ -98,13 +99,14 @@ def test_eval_prints_people_and_confusions(corpus, tmp_path):
         ("train signs . -o good.npz", "good.npz: it exists and is not a pack"),
     ],
 )
-def test_bad_input_gets_one_line_and_exit_code_2(pack_copy, tmp_path, arguments, message):
+def test_bad_input_gets_one_line_and_exit_code_2(pack_copy, tmp_path, capfd, arguments, message):
     save_clip(signed("wave").clip, tmp_path / "good.npz")
     (tmp_path / "cut.npz").write_bytes((tmp_path / "good.npz").read_bytes()[:500])
     (tmp_path / "index.csv").write_text("file,glosses,split\ngood.npz,wave,train\ncut.npz,wave,test\n")
     (tmp_path / "typo.toml").write_text('bakend = "onnx"')
     (pack_copy / "pack.json").write_text("[" * 100_000)
-    done = signloop(*arguments.split(), cwd=tmp_path)
+    done = in_process.signloop(*arguments.split(), cwd=tmp_path)
+    assert capfd.readouterr() == ("", "")
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert done.stderr.startswith(f"signloop: {message}")
 

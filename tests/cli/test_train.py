@@ -6,6 +6,7 @@ from functools import partial
 
 from helpers import SIGNLOOP, said, signed
 from in_process import signloop
+from trained import write_dataset
 
 from signloop.edge import load_pack, run
 
@@ -36,9 +37,10 @@ def test_an_interrupted_train_leaves_the_pack_intact_and_the_same_command_finish
     assert not any(str(corpus.parent).encode() in content for content in files(pack_copy).values())
 
 
-def test_two_processes_under_torchrun_write_one_working_pack(corpus, tmp_path):
+def test_two_processes_under_torchrun_write_one_working_pack(tmp_path_factory, tmp_path):
+    words = write_dataset(tmp_path_factory.mktemp("words"), ["swipe_left", "clap", "wave"] * 6)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--standalone"]
-    arguments = ["train", "signs", str(corpus), "-o", "pack", "--width", "48", "--device", "cpu"]
+    arguments = ["train", "signs", str(words), "-o", "pack", "--width", "48", "--effort", "0.5", "--device", "cpu"]
     done = subprocess.run(
         [*torchrun, "--local-addr", "127.0.0.1", "-m", "signloop.cli", *arguments],
         cwd=tmp_path,

@@ -1,13 +1,12 @@
 """Real training on small simulated data sets, scored in PyTorch. tests/cli covers the exported files."""
 
-import csv
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import safetensors.torch
 from helpers import of_type, said, signed
-from trained import recogniser_of
+from trained import recogniser_of, write_dataset
 
 from signloop.edge import Clip, InputError, load_pack, save_clip
 from signloop.edge.core.clip import JOINT_NAMES
@@ -19,17 +18,6 @@ pytestmark = pytest.mark.usefixtures("few_varied_runs")
 
 WORDS = ["swipe_left", "swipe_right", "clap", "wave"]
 UNSEEN = ["clap wave swipe_right", "swipe_left clap"]
-
-
-def write_dataset(folder, sentences, view=lambda clip: clip):
-    with (folder / "index.csv").open("w", newline="") as index:
-        rows = csv.writer(index)
-        rows.writerow(["file", "person", "glosses", "split"])
-        for take, text in enumerate(sentences):
-            done = signed(text, seed=take + 1, rest_s=0.4, pace=0.9 + take % 5 / 20, left_handed=take % 5 == 0)
-            save_clip(view(done.clip), folder / f"{take}.npz")
-            rows.writerow([f"{take}.npz", f"p{take % 5}", text, "train"])
-    return folder
 
 
 def as_landmarks(clip):

@@ -17,6 +17,8 @@ SHAPE = (1, 4, 6)
 
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in STARTER_PACKS.glob("*/pack.json")))
 def test_every_back_end_here_passes_the_suite_on_every_variant(request, name):
+    if name != "motions":
+        request.getfixturevalue("trials_here")
     pack = request.getfixturevalue("with_every_onnx")(name) if find_spec("onnx") else load_pack(name)
     results, unusable = run_trials(pack), installed_backends()
     assert [result.choice for result in results] == [str(choice) for choice in installed_choices(pack)]

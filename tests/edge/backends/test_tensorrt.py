@@ -16,6 +16,7 @@ from signloop.edge import save_clip
 from signloop.edge.formats.pack import STARTER_PACKS, write_pack
 
 HERE = Path(__file__).parent
+STARTERS = sorted(path.parent.name for path in STARTER_PACKS.glob("*/pack.json"))
 # How the bindings of one version or another write the classes that we pass and get.
 SPELLINGS = {"buffer": "bytes", "Buffer": "bytes", "SupportsInt": "int", "IParserError": "ParserError"}
 
@@ -82,11 +83,21 @@ def built(nvidia, folder, models):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-@pytest.mark.parametrize("name", sorted(path.parent.name for path in STARTER_PACKS.glob("*/pack.json")))
-def test_nvidia_s_builder_builds_every_network_of_a_starter_pack(nvidia, with_every_onnx, tmp_path, name):
+@pytest.fixture(scope="module")
+def starter_outcomes(nvidia, with_every_onnx, tmp_path_factory):
+    """Of every starter pack's ONNX files. One process builds them all, since it takes two seconds to start."""
+    models = {name: model for pack in map(with_every_onnx, STARTERS) for name, model in onnx_files(pack).items()}
+    return built(nvidia, tmp_path_factory.mktemp("models"), models)
+
+
+def onnx_files(pack):
+    return {file.name: pack.contents[file.name] for file in pack.manifest.files() if file.name.endswith(".onnx")}
+
+
+@pytest.mark.parametrize("name", STARTERS)
+def test_nvidia_s_builder_builds_every_network_of_a_starter_pack(starter_outcomes, with_every_onnx, name):
     pack = with_every_onnx(name)
-    files = [file.name for file in pack.manifest.files() if file.name.endswith(".onnx")]
-    outcomes = built(nvidia, tmp_path, {file: pack.contents[file] for file in files})
+    outcomes = {file: starter_outcomes[file] for file in onnx_files(pack)}
     assert len(outcomes) == 3 * len(pack.manifest.networks)
     assert all(isinstance(size, int) and size > 1000 for size in outcomes.values()), outcomes
 

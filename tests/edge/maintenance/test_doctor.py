@@ -134,7 +134,7 @@ def test_a_back_end_that_fails_is_a_fault_only_where_it_is_needed(motions, monke
     assert faults(doctor._backends([motions], "auto")) == "backends: motions on onnx: wrong"
 
 
-def test_the_command_runs_the_parity_suite_and_exits_with_1_at_a_fault(state, motions, corpus):
+def test_the_command_runs_the_parity_suite_and_exits_with_1_at_a_fault(state, motions, corpus, trials_here):
     store_updates.update_packs(state, [unrunnable(edition(motions, 3), "onnx")])
     (state / "profile.toml").write_text(f'backend = "onnx"\ncamera.source = "{corpus}"')
     done = signloop("doctor", "--json", "--state", state, "--profile", state / "profile.toml")

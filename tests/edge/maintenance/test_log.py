@@ -152,7 +152,14 @@ def test_another_kind_of_file_is_refused(tmp_path, text):
     assert "no event log" in signloop("log", tmp_path / "other").stderr
 
 
-def test_a_bundle_has_nothing_that_was_said_and_no_secret(log, tmp_path):
+@pytest.mark.parametrize("ending", [b"\r", b"\r\n"])
+def test_any_line_end_is_read_and_a_wrong_byte_spoils_only_its_line(tmp_path, ending):
+    lines = [f'{{"type": "word", "gloss": "{gloss}"}}'.encode() for gloss in ("नमस्ते", "lost", "voilà")]
+    (log := tmp_path / "events.jsonl").write_bytes(b"\xef\xbb\xbf" + ending.join(lines).replace(b"lost", b"\xff"))
+    assert [one["gloss"] for one in shown(log)] == ["नमस्ते", "voilà"]
+
+
+def test_a_bundle_has_nothing_that_was_said_and_no_secret(log, tmp_path, trials_here):
     with log.open("a") as file:
         for fields in (
             {"type": "status", "state": "chosen", "detail": "hello"},

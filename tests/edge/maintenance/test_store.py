@@ -117,15 +117,16 @@ def test_a_damaged_pack_falls_back_to_the_last_good_one_and_is_never_left_out(st
 
 
 @pytest.mark.parametrize("change", ["update", "first update", "roll back"])
-def test_killed_at_any_step_the_device_has_whole_packs_and_can_go_on(state, motions, untested, monkeypatch, change):
+def test_killed_at_any_step_the_device_has_whole_packs_and_can_go_on(state, untested, monkeypatch, change):
     # A kill loses nothing that is unsynced, and waiting for the disk would take most of the time.
     monkeypatch.setattr(os, "fsync", lambda _: None)
+    small = load_pack("fingerspelling")
     for number in (1, 2):
-        update_packs(state, [edition(motions, number)])
+        update_packs(state, [edition(small, number)])
     before = shutil.copytree(state, state.with_name("before"))
     work, after = {
-        "update": (lambda: update_packs(state, [edition(motions, 3)]), {"signs": 3}),
-        "first update": (lambda: update_packs(state, [edition(motions, 3, "new")]), {"signs": 2, "new": 3}),
+        "update": (lambda: update_packs(state, [edition(small, 3)]), {"signs": 3}),
+        "first update": (lambda: update_packs(state, [edition(small, 3, "new")]), {"signs": 2, "new": 3}),
         "roll back": (lambda: roll_back(state, "signs"), {"signs": 1}),
     }[change]
     seen = []

@@ -2,6 +2,7 @@
 
 import os
 import site
+import zlib
 from importlib.metadata import distribution, requires
 
 import pytest
@@ -37,3 +38,11 @@ def index(tmp_path_factory):
         patch.setenv("PIP_NO_INDEX", "1")
         patch.setenv("PIP_FIND_LINKS", str(folder))
         yield folder
+
+
+@pytest.fixture(scope="module")
+def quick_zips():
+    """Deflating at the usual level takes seconds for each wheel, which holds every starter pack."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(zlib, "Z_DEFAULT_COMPRESSION", zlib.Z_NO_COMPRESSION)
+        yield

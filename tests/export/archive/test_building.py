@@ -20,6 +20,8 @@ from signloop.export.archive import building
 from signloop.export.archive.listing import read_listing
 from signloop.export.archive.own_wheel import FOLDERS, write_own_wheel
 
+pytestmark = pytest.mark.usefixtures("quick_zips")
+
 ARM_ELF = b"\x7fELF" + bytes(14) + b"\xb7\0"
 
 

@@ -23,7 +23,7 @@ from signloop.export.archive.targets import chosen_target
 
 
 @pytest.fixture(scope="module")
-def archive(tmp_path_factory, motions):
+def archive(tmp_path_factory, motions, quick_zips):
     folder = kinect_libraries(tmp_path_factory.mktemp("archive"))
     write_archive(
         [edition(motions, 1)], folder / "here.zip", chosen_target("workstation", 6, None), "desktop", [folder]
