@@ -73,20 +73,21 @@ def crossed(world: Crossing, sensor: str) -> list[Result]:
 
 def outcome(events: list[Result]) -> str:
     armings = [one for one in events if one.get("state") == "armed" and one["type"] == "status"]
+    # With no operator, the bystander is free to arm.
+    if not any(one["t"] <= ARMED_BY_S + 0.2 for one in armings):
+        return "never armed"
     if any(one.get("name") == "reverse" for one in events) or any(one["t"] > ARMED_BY_S + 0.2 for one in armings):
         return "BYSTANDER OBEYED"
-    if not armings:
-        return "never armed"
     return "kept" if any(one.get("valid_for_s") and one["t"] > SECONDS - 1 for one in events) else "lost"
 
 
 def crossings(data: Path) -> None:
-    """Simulated detections through the real trackers and gate. Seeds below 1000 were used to develop them."""
+    """Simulated detections through the real trackers and gate. Other seeds were used to develop them."""
     count = int(os.environ.get("CROSSINGS", 500))
     for sensor, seeds in (
         ("depth, signals", (1000, 1000 + count)),
-        ("colour, signals", (1500, 1500 + count // 2)),
-        ("colour, gestures", (1750, 1750 + count // 2)),
+        ("colour, signals", (2500, 2500 + count // 2)),
+        ("colour, gestures", (2750, 2750 + count // 2)),
     ):
         counts = defaultdict[str, Counter[str]](Counter)
         for seed in range(*seeds):
@@ -183,7 +184,8 @@ def pointed_errors(noise_m: float, has_depth: bool, rng: np.random.Generator) ->
     ways, side = np.array([(0.0, 0, -1)] * 2), int(spot[1] > stands[1])
     ways[side] = (spot - trunk[3 + side]) / np.linalg.norm(spot - trunk[3 + side])
     joints = np.concatenate([trunk, *(trunk[3:] + size * length_m * ways for length_m in (0.28, 0.53, 0.61))])
-    commander = Commander(ROVER.commands.model_copy(update={"arm": "", "arm_signal": ""}), ROVER.mount, {})
+    as_if_armed = ROVER.commands.model_copy(update={"arm": "", "arm_signal": "", "unarmed_hold_s": 0})
+    commander = Commander(as_if_armed, ROVER.mount, {})
     shown = {"type": SHOWN, "pack": "signals", "people": {0: {"point": 1}}, "threshold": 0.9}
     wander, targets, focal = rng.normal(size=joints.shape), [], 8 / 9 / np.tan(np.radians(ROVER.mount.fov_deg / 2))
     for frame in range(31):

@@ -9,7 +9,8 @@ import numpy as np
 
 from signloop.edge.core.observation import Hand
 
-Lookalike = Literal["near", "apart"]
+# The last is a background in the colour of the clothes, before which a lookalike does not show.
+Lookalike = Literal["near", "apart", "all round"]
 # Rows of JOINT_NAMES.
 _HEAD, _NECK, _SPINE, _SHOULDERS = 0, 1, 2, slice(3, 5)
 # Where the trunk is sampled: across the shoulders from the neck, and down towards the middle of the spine.
@@ -31,8 +32,10 @@ class Neighbour:
     colour: Sequence[float]
     own: Sequence[float]
 
-    def wears(self, clothes: Sequence[float]) -> bool:
-        return math.dist(clothes, self.colour) < min(_ALIKE, math.dist(clothes, self.own))
+    def wears(self, clothes: Sequence[float], usual: Sequence[float], others: Sequence[Sequence[float]]) -> bool:
+        """Whether `clothes` are this colour, and neither the person's `usual` ones nor less like it than `others`."""
+        gaps = (math.dist(clothes, usual), *(math.dist(other, self.colour) for other in others))
+        return math.dist(clothes, self.colour) < min(_ALIKE, math.dist(clothes, self.own), *gaps)
 
     def is_same(self, other: "Neighbour") -> bool:
         """Only the contrast counts, since the light may have changed."""
@@ -64,6 +67,8 @@ def colours_beside(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
 
 def lookalike_of(beside: np.ndarray, clothes: Sequence[float]) -> Lookalike | None:
     gaps = np.linalg.norm(beside - clothes, axis=1)
+    if max(gaps[2::2].min(), gaps[3::2].min()) < _UNLIKE:
+        return "all round"
     if gaps[:2].min() < _ALIKE:
         return "near"
     return "apart" if gaps[:2].min() > _UNLIKE and gaps[2:].min() < _ALIKE else None

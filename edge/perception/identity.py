@@ -6,9 +6,10 @@ The trackers before this one follow a body from frame to frame, and may slip fro
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from signloop.edge.perception.clothes import Lookalike, Neighbour, difference
+from signloop.edge.perception.light import Light
 
 # A match's weight is the log of how much likelier it is than a newcomer. One is taken only if every other way of
 # matching is less likely by this much.
@@ -32,6 +33,10 @@ _CLOTHES_SD, _OTHER_CLOTHES = 0.11, 12.0
 _APPROACH_S, _MERGED_S = 1.5, 4.0
 # Where a lookalike has a track too, it is near within the first distance across, and apart up to the second.
 _NEAR_M, _APART_M = 0.6, 2.0
+# A track that leaves a merge has gone once it is this far from the person's place.
+_GONE_M = 1.0
+# Nobody's trunk moves this far from one frame to the next.
+_JUMP_M = 0.22
 # Someone unknown who appears this near to where a person was, this recently, may be that person.
 _BESIDE_M, _TRAIL_S = 0.45, 2.0
 
@@ -53,6 +58,13 @@ class Sighting:
         """As a share of the range, which without depth is judged from the body's size."""
         return 0.01 if self.has_depth else 0.1
 
+    def without_light(self, level: float) -> "Sighting":
+        if self.clothes is None:
+            return self
+        own = [value - level for value in self.clothes]
+        beside = [Neighbour([value - level for value in one.colour], own) for one in self.neighbours]
+        return replace(self, clothes=own, neighbours=beside)
+
 
 class _Identity:
     """A place is a bearing and the log of a range, so that the camera's turning moves near and far people alike.
@@ -67,6 +79,10 @@ class _Identity:
         self._trail = [(t, self._place)]
         # When a lookalike was last apart, when one came near from there, and when something else was near.
         self._apart_at = self._merged_at = self._wall_at = -math.inf
+        # Whether there has been a merge since the person was last known.
+        self._was_merged = False
+        # The tracks that were in this merge, and when each was last seen to have gone.
+        self._gone_at: dict[int | None, float] = {}
         # What was lately beside the person, and when.
         self._neighbours: list[tuple[float, Neighbour]] = []
 
@@ -85,27 +101,69 @@ class _Identity:
         along = math.hypot(min(_PLACE_M + neared_m, _MOST_NEARED_M) / range_m, seen.range_sd)
         (bearing, log_range), expected = _place_of(seen), self._expected(t)
         weight = -math.log(2 * math.pi * across * along * range_m**2 * _NEWCOMERS_A_SQUARE_M) - _FADING * unseen_s
-        weight -= (((bearing - expected[0]) / across) ** 2 + ((log_range - expected[1]) / along) ** 2) / 2
+        # Someone who walked into a merge is as likely to have walked on as to have slowed down.
+        least, most = sorted(
+            (expected[0], self._place[0] + self._speed * unseen_s if self._was_merged else expected[0])
+        )
+        weight -= (
+            (max(least - bearing, bearing - most, 0) / across) ** 2 + ((log_range - expected[1]) / along) ** 2
+        ) / 2
         is_followed = seen.key is not None and seen.key == self.last.key and unseen_s <= _UNBROKEN_S
         return weight + _FOLLOWED * is_followed - _unlikeness(seen.clothes, self.clothes)
 
-    def is_merged(self, t: float, lookalike: Lookalike | None) -> bool:
-        """Whether someone in the same clothes has come so near that a match may be either. Call it for each match."""
+    def watch_leavers(self, t: float, sightings: Sequence[Sighting]) -> None:
+        """A lookalike may be out of sight again before the person whom they hid is found."""
+        if t - self._merged_at > _MERGED_S:
+            self._gone_at = {}
+            return
+        for seen in sightings:
+            gap_m = abs(seen.bearing_rad - self._expected(t)[0]) * seen.range_m
+            if gap_m < _NEAR_M and seen.clothes and _unlikeness(seen.clothes, self.clothes) < 2 * _SURE:
+                self._gone_at[seen.key] = -math.inf
+            elif seen.key in self._gone_at:
+                self._gone_at[seen.key] = t if gap_m > _GONE_M else -math.inf
+
+    def is_merged(self, t: float, seen: Sighting, tracked: Lookalike | None) -> bool:
+        """Whether someone in the same clothes has come so near that a match may be either. Call it for each match.
+
+        `tracked` is what other tracks say, which is surer than the colours beside `seen`.
+        """
+        if seen.lookalike == "all round":
+            self._wall_at = t
+        # Before a wall in the colour of the clothes, a lookalike with no track shows only when this one jumps to them.
+        is_blind = t - self._wall_at <= _APPROACH_S
+        lookalike = tracked or (None if is_blind and seen.lookalike == "apart" else seen.lookalike)
+        if tracked != "near" and any(t - at <= _APPROACH_S for key, at in self._gone_at.items() if key != seen.key):
+            self._merged_at = -math.inf
         if lookalike == "apart":
             self._apart_at, self._merged_at = t, -math.inf
-        elif lookalike == "near" and t - self._merged_at > _MERGED_S:
-            # A wall in the colour of the clothes is near all the time, and has not come from anywhere.
-            if t - self._apart_at <= _APPROACH_S < t - self._wall_at:
-                self._merged_at = t
-            else:
+        elif t - self._merged_at > _MERGED_S:
+            has_come = lookalike == "near" and t - self._apart_at <= _APPROACH_S and (tracked or not is_blind)
+            if has_come or (is_blind and self._has_jumped(t, seen)):
+                self._merged_at, self._was_merged = t, True
+            elif lookalike == "near":
+                # A wall is near all the time, and has not come from anywhere.
                 self._wall_at = t
         return t - self._merged_at <= _MERGED_S
 
-    def is_covered(self, t: float, seen: Sighting) -> bool:
-        """Whether what was beside the person has taken their place. It may differ by no more than shade would."""
-        return seen.clothes is not None and any(one.wears(seen.clothes) for _, one in self._gone(t - _MERGED_S, seen))
+    def may_be_lookalike(self, t: float, seen: Sighting, tracked: Lookalike | None) -> bool:
+        """Two come out of a merge. If only one has a track to weigh, it is the person only in the person's place."""
+        gap_m = abs(seen.bearing_rad - self._expected(t)[0]) * math.exp(self._place[1])
+        return self._was_merged and tracked != "apart" and gap_m > _BESIDE_M
 
-    def _gone(self, since: float, seen: Sighting) -> list[tuple[float, Neighbour]]:
+    def _has_jumped(self, t: float, seen: Sighting) -> bool:
+        moved_rad = seen.bearing_rad - self.last.bearing_rad - self._speed * (t - self.seen_at)
+        return t - self.seen_at <= _UNBROKEN_S and abs(moved_rad) * seen.range_m > _JUMP_M
+
+    def is_covered(self, seen: Sighting, sightings: Sequence[Sighting]) -> bool:
+        """Whether what was beside the person has taken their place. It may differ by no more than shade would."""
+        if seen.clothes is None or self.clothes is None:
+            return False
+        others = [one.clothes for one in sightings if one.clothes and _gap_m(seen, one) >= _NEAR_M]
+        gone = self._no_longer_beside(-math.inf, seen)
+        return any(one.wears(seen.clothes, self.clothes, others) for _, one in gone)
+
+    def _no_longer_beside(self, since: float, seen: Sighting) -> list[tuple[float, Neighbour]]:
         return [(at, one) for at, one in self._neighbours if at >= since and not any(map(one.is_same, seen.neighbours))]
 
     def may_be_left_behind(self, t: float, newcomer: Sighting) -> bool:
@@ -131,9 +189,10 @@ class _Identity:
             share = 1 - math.exp(-min(elapsed_s, _UNBROKEN_S) / min(_CLOTHES_S, t - self.born_at))
             pairs = zip(self.clothes or seen.clothes, seen.clothes, strict=True)
             self.clothes = [old + share * (new - old) for old, new in pairs]
-        self._neighbours = self._gone(t - _APPROACH_S, seen) + [(t, one) for one in seen.neighbours]
+        self._neighbours = self._no_longer_beside(t - _APPROACH_S, seen) + [(t, one) for one in seen.neighbours]
         if t - self._trail[-1][0] >= _UNBROKEN_S:
             self._trail = [*self._trail[-round(_TRAIL_S / _UNBROKEN_S) :], (t, self._place)]
+        self._was_merged = False
         self.seen_at, self.last, self.is_person = t, seen, self.is_person or seen.key is not None
 
     def _expected(self, t: float) -> tuple[float, float]:
@@ -144,22 +203,27 @@ class _Identity:
 class Identities:
     def __init__(self) -> None:
         self._known: list[_Identity] = []
-        self._ids = itertools.count()
+        self._ids, self._light = itertools.count(), Light()
         # By tracker's key, the id that someone has while it is not sure who they are. With it they can give a stop.
         self._provisional: dict[int | None, int] = {}
 
     def assign(self, t: float, sightings: Sequence[Sighting]) -> list[int | None]:
         """An id for each sighting, or None for a shape that has never been seen to be a person."""
+        level = self._light.level(t, {one.key: one.clothes for one in sightings if one.key is not None and one.clothes})
+        sightings = [one.without_light(level) for one in sightings]
         self._known = known = [one for one in self._known if one.is_remembered(t)]
+        for one in known:
+            one.watch_leavers(t, sightings)
         weights = [[max(one.weight(t, seen), 0.0) for seen in sightings] for one in known]
         matches = dict(_best_first(weights))
         owners: dict[int, _Identity] = {}
         for row, column in matches.items():
-            is_merged = known[row].is_merged(t, _lookalike_of(sightings[column], sightings))
-            is_covered = known[row].is_covered(t, sightings[column])
-            if not (is_merged or is_covered) and _margin(weights, matches, row) >= _SURE:
-                owners[column] = known[row]
-                known[row].update(t, sightings[column])
+            one, seen = known[row], sightings[column]
+            tracked = _tracked_lookalike(seen, sightings)
+            is_unsure = one.is_merged(t, seen, tracked) or one.may_be_lookalike(t, seen, tracked)
+            if not (is_unsure or one.is_covered(seen, sightings)) and _margin(weights, matches, row) >= _SURE:
+                owners[column] = one
+                one.update(t, seen)
         # A sighting that may yet turn out to be one of these is no newcomer.
         unsure = [weights[row] for row, column in matches.items() if column not in owners]
         provisional: dict[int | None, int] = {}
@@ -182,16 +246,20 @@ class Identities:
         return self._known[-1]
 
 
-def _lookalike_of(seen: Sighting, sightings: Sequence[Sighting]) -> Lookalike | None:
-    """A track says where a lookalike is better than the colours beside `seen` do. Depth needs neither."""
+def _tracked_lookalike(seen: Sighting, sightings: Sequence[Sighting]) -> Lookalike | None:
+    """Where the nearest other track in the same clothes is. Depth tells people apart without it."""
     gaps_m = [
-        abs(other.bearing_rad - seen.bearing_rad) * min(other.range_m, seen.range_m)
+        _gap_m(seen, other)
         for other in sightings
         if other is not seen and not seen.has_depth and seen.clothes and other.clothes
         if _unlikeness(seen.clothes, other.clothes) < _SURE
     ]
     gap_m = min(gaps_m, default=math.inf)
-    return seen.lookalike if gap_m > _APART_M else "near" if gap_m < _NEAR_M else "apart"
+    return None if gap_m > _APART_M else "near" if gap_m < _NEAR_M else "apart"
+
+
+def _gap_m(one: Sighting, other: Sighting) -> float:
+    return abs(other.bearing_rad - one.bearing_rad) * min(other.range_m, one.range_m)
 
 
 def _unlikeness(clothes: Sequence[float] | None, earlier: Sequence[float] | None) -> float:

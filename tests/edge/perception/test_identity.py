@@ -79,6 +79,56 @@ def test_a_darker_suit_that_comes_from_the_side_does_not_get_the_id_but_the_same
         assert watch.see(0.1, at(0, 0, 4, WHITE))[-1] == (0,)
 
 
+@pytest.mark.parametrize("seconds", [1.5, 6])
+def test_a_darker_suit_that_hides_the_operator_does_not_get_the_id_when_the_light_brightens_it(seconds):
+    watch, grey = Watch(), (5.3, 5.3, 5.3)
+    watch.see(2, replace(at(0, 0, 4, WHITE), neighbours=[Neighbour(grey, WHITE)]))
+    for level in np.linspace(5.3, 5.5, round(30 * seconds)):
+        assert watch.see(1 / 30, at(0, 0, 4, (level,) * 3)) != [(0,)]
+    assert watch.see(0.1, at(0, 0, 4, (5.7,) * 3))[-1] == (0,)
+
+
+def test_a_suit_that_the_light_turns_to_the_colour_of_the_ground_keeps_its_id():
+    watch = Watch()
+    watch.see(1, replace(at(0, 0, 4, WHITE), neighbours=[Neighbour((5.35,) * 3, WHITE)]))
+    assert {watch.see(1 / 30, at(0, 0, 4, (level,) * 3))[0] for level in np.linspace(5.5, 5.3, 30)} == {(0,)}
+
+
+@pytest.mark.parametrize(("left_m", "is_known"), [(1.3, True), (0.7, False)])
+def test_the_operator_is_known_again_only_if_the_same_suit_was_seen_to_leave(left_m, is_known):
+    watch = Watch()
+    watch.see(1, at(0, 0, 4, WHITE, "apart"))
+    watch.see(0.2, at(0, 0, 4, WHITE, "near"))
+    for across_m in np.linspace(0, left_m, 20):
+        assert watch.see(1 / 30, at(0, across_m, 4, WHITE)) != [(0,)]
+    assert (watch.see(0.2, at(1, 0, 4, WHITE))[-1] == (0,)) == is_known
+
+
+@pytest.mark.parametrize(("jump_m", "is_kept"), [(0.1, True), (0.3, False)])
+def test_before_a_wall_in_the_suit_s_colour_a_track_that_jumps_is_taken_to_have_slipped(jump_m, is_kept):
+    watch = Watch()
+    watch.see(1, at(0, 0, 4, WHITE, "all round"))
+    ids = watch.see(0.5, at(0, jump_m, 4, WHITE)) + watch.see(0.2, at(0, 0, 4, WHITE, "apart"))
+    assert {one == (0,) for one in ids} == {is_kept}
+
+
+def test_both_get_their_ids_back_when_the_same_suit_has_paused_before_the_operator_and_walked_on():
+    watch = Watch()
+    watch.see(1, at(0, 0, 2, WHITE), at(1, -1, 2, WHITE))
+    for across_m in np.linspace(-1, -0.4, 27):
+        watch.see(1 / 30, at(0, 0, 2, WHITE), at(1, across_m, 2, WHITE))
+    assert not {0, 1} & {who for (who,) in watch.see(2.3, at(1, 0, 2, WHITE))}
+    assert watch.see(0.2, at(2, 0, 2, WHITE), at(1, 0.9, 2, WHITE))[-1] == (0, 1)
+
+
+@pytest.mark.parametrize(("across_m", "is_known"), [(0.2, True), (0.65, False)])
+def test_after_a_merge_the_only_track_gets_the_id_only_in_the_operator_s_place(across_m, is_known):
+    watch = Watch()
+    watch.see(1, at(0, 0, 4, WHITE, "apart"))
+    watch.see(2.5, at(0, 0, 4, WHITE, "near"))
+    assert (watch.see(0.5, at(0, across_m, 4, WHITE, "apart"))[-1] == (0,)) == is_known
+
+
 def test_two_who_fit_equally_get_neither_the_id_and_each_can_still_be_named():
     watch = Watch()
     watch.see(1, at(0, 0))
@@ -103,6 +153,7 @@ def test_the_same_clothes_are_seen_beside_a_person(left_px, wanted):
     )
     image[50:, 175:225] = image[50:, left_px : left_px + 50] = (230, 225, 220)
     assert lookalike_of(colours_beside(image, pixels), clothes_of(image, pixels, ())) == wanted
+    assert lookalike_of(colours_beside(np.full_like(image, 225), pixels), clothes_of(image, pixels, ())) == "all round"
     image[50:, left_px : left_px + 50] = 170
     neighbours = neighbours_of(colours_beside(image, pixels), clothes_of(image, pixels, ()))
     assert {round(one.colour[0], 1) for one in neighbours} == ({5.3} if wanted == "apart" else set())
