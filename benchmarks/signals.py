@@ -57,7 +57,7 @@ def _drills(in_depth: bool, farthest_m: float, fps: int, count: int) -> None:
     whole, others, wrong, delays_s = 0, 0, 0, defaultdict[str, list[float]](list)
     with Pipeline("signals", profile="rover") as pipeline:
         for seed in range(count):
-            rng, other = np.random.default_rng([seed, 8]), _OTHERS[seed % len(_OTHERS)]
+            rng, other = np.random.default_rng([seed, 9]), _OTHERS[seed % len(_OTHERS)]
             field = Field.random(rng, distance_m := 2 + (farthest_m - 2) * (seed + 0.5) / count)
             script = [(REST, 0.5), ("attention", 2), ("come", 4), ("go_back", 4), (other, 3.5), ("stop", 1.2)]
             done, obeyed, strays = field.marshal.perform(script, rng, fps), set(), []

@@ -176,9 +176,9 @@ class CommandGate:
         return [Request(name, said.pack, said.confidence, said.person) for name, said in named if name]
 
     def _hold_s(self, hold: Hold) -> float:
-        """With no arming, only how long it is held tells a command from a sign that has the same handshape."""
-        is_wary = not (self._needs_arming or hold.shown.is_signal)
+        """With no arming, only how long it is held tells a command from a sign with that handshape, or that arm."""
         is_pointed = self._rules.targets.get(hold.meaning) == "pointed"
+        is_wary = not self._needs_arming and (is_pointed or not hold.shown.is_signal)
         return max(self._rules.hold_s, self._rules.unarmed_hold_s * is_wary, POINTING_S * is_pointed)
 
     def _is_own(self, hold: Hold) -> bool:

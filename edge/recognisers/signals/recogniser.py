@@ -14,6 +14,7 @@ from signloop.edge.perception.body.view import BODY
 from signloop.edge.recognisers.setup import Setup
 from signloop.edge.recognisers.signals.window import (
     AGES_S,
+    CLASSES,
     JOINTS,
     NETWORK,
     SIGNALS,
@@ -22,8 +23,10 @@ from signloop.edge.recognisers.signals.window import (
     window_features,
 )
 
-# A signal begins at the first confidence, and ends below the second.
-THRESHOLD, _ENDED = 0.9, 0.5
+# The confidence at which a signal begins: with depth, and without, where joints are rougher. It ends below the third.
+THRESHOLD, _FLAT_THRESHOLD, _ENDED = 0.9, 0.8, 0.5
+# For each class, the one that a mirror shows.
+_MIRRORED = [CLASSES.index({"turn_left": "turn_right", "turn_right": "turn_left"}.get(name, name)) for name in CLASSES]
 # A frame stands for a step of the window if it is at most this far from it.
 _NEAR_S = 0.11
 # How much lower one wrist is than the other, in shoulder widths: what steers nothing, and what steers fully.
@@ -66,22 +69,32 @@ class SignalRecogniser(Recogniser):
             (arms := self._arms.setdefault(person.id, _Arms())).add(t, person.joints)
             # The past alone must not renew a command.
             if np.isfinite((window := arms.window())[-1, -2:]).any():
-                features = window_features(window[None])
-                people[person.id] = dict(zip(SIGNALS, softmax(self._network(features)[0]).tolist(), strict=False))
-                values[person.id] = _steering(features[0, 0])
-        changes = self._changes(people)
+                people[person.id], values[person.id] = self._read(window)
+        threshold = _FLAT_THRESHOLD if any(one.joints.shape[1] == 2 for one in observation.people) else THRESHOLD
+        changes = self._changes(people, threshold)
         self._arms = {person: arms for person, arms in self._arms.items() if t - arms.times[-1] <= AGES_S[0]}
-        return [*changes, {"type": SHOWN, "people": people, "values": values, "threshold": THRESHOLD}]
+        return [*changes, {"type": SHOWN, "people": people, "values": values, "threshold": threshold}]
 
     def flush(self, broken: bool = False) -> list[Result]:
-        changes, self._arms = self._changes({}), {}
+        changes, self._arms = self._changes({}, THRESHOLD), {}
         return changes
 
-    def _changes(self, people: dict[int, dict[str, float]]) -> list[Result]:
+    def _read(self, window: np.ndarray) -> tuple[dict[str, float], float]:
+        """Each signal's confidence, and the steering. Without depth, reading the mirror image too steadies them."""
+        is_flat = window.shape[-1] == 2
+        features = window_features(
+            np.stack([window, window * np.array([-1, 1], np.float32)]) if is_flat else window[None]
+        )
+        scores = self._network(features[:1])[0].copy()
+        if is_flat:
+            scores = (scores + self._network(features[1:])[0, _MIRRORED]) / 2
+        return dict(zip(SIGNALS, softmax(scores).tolist(), strict=False)), _steering(features[0, 0])
+
+    def _changes(self, people: dict[int, dict[str, float]], threshold: float) -> list[Result]:
         results = []
         for person, arms in self._arms.items():
             confidences = people.get(person, {})
-            label = next((name for name, confidence in confidences.items() if confidence >= THRESHOLD), None)
+            label = next((name for name, confidence in confidences.items() if confidence >= threshold), None)
             if label != arms.label and confidences.get(arms.label or "", 0) < _ENDED:
                 arms.label, confidence = label, None if label is None else round(confidences[label], 3)
                 results.append({"type": "signal", "person": person, "label": label, "confidence": confidence})

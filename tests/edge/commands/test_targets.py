@@ -23,7 +23,8 @@ def pointing_at(spot):
 @pytest.fixture
 def profile(tmp_path):
     keys = "\n".join(f"{key} = {value}" for key, value in MOUNT.items())
-    return profile_of(tmp_path, f'extends = "rover"\n[commands]\narm = ""\narm_signal = ""\n[mount]\n{keys}')
+    rules = 'arm = ""\narm_signal = ""\nunarmed_hold_s = 0'
+    return profile_of(tmp_path, f'extends = "rover"\n[commands]\n{rules}\n[mount]\n{keys}')
 
 
 def observed(profile, joints, label, has_depth=True):
@@ -53,6 +54,12 @@ def test_pointing_gives_the_ray_and_the_spot(profile, spot):
 def test_a_command_with_a_spot_waits_until_the_arm_has_been_seen_for_long_enough(profile):
     counts = [len(observed(profile, pointing_at((2, 5, 0)), label)[1]) for label in ("follow", "point")]
     assert counts == [30 - 9, 30 - 18]
+
+
+def test_with_no_arming_an_arm_must_point_for_as_long_as_a_gesture_is_held(tmp_path):
+    wary = profile_of(tmp_path, 'extends = "rover"\n[commands]\narm = ""\narm_signal = ""\nunarmed_hold_s = 0.9')
+    counts = [len(observed(wary, pointing_at((2, 5, 0)), label)[1]) for label in ("follow", "point")]
+    assert counts == [30 - 9, 30 - 27]
 
 
 def test_without_depth_pointing_gives_a_bearing(profile):

@@ -59,6 +59,15 @@ def test_each_signal_is_named_with_or_without_depth(pipeline, signal, left_hande
         assert [event for event in events if event["type"] == "signal"][-1]["label"] is None
 
 
+def test_without_depth_a_mirror_image_is_read_as_surely(pipeline):
+    joints = flat(performed([("come", 3), ("turn_left", 3)])[1])
+    seen, mirrored = (
+        [(one["t"], one["confidence"]) for one in read(pipeline, stored(own)) if one["type"] == "signal"]
+        for own in (joints, joints * (-1, 1))
+    )
+    assert len(seen) >= 4 and seen == mirrored
+
+
 def test_a_turn_goes_the_way_of_the_level_arm_whichever_arm_the_tracker_takes_it_for(pipeline):
     _, joints = performed([("turn_left", 3)], left_handed=True)
     assert joints[-1, :, 0].min() < -0.6
