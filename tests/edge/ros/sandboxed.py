@@ -1,12 +1,14 @@
 """Signloop with a real rclpy. Cyclone DDS listens, with message types that are written out here."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from itertools import cycle
@@ -304,3 +306,37 @@ def test_from_depth_images_to_the_wheels_and_ended_in_mid_command(tmp_path, endi
     # Nothing repeats a dead process's last velocity, so the base's own timeout can halt it.
     assert sent_at(last) < ended_at
     assert ending == signal.SIGKILL or velocity(last) == (0, 0)
+
+
+def test_the_launch_file_starts_signloop_again_when_it_is_killed_and_ends_it_cleanly(tmp_path, monkeypatch):
+    pytest.importorskip("launch.actions", reason="ROS's `launch` has no wheel, so put its source on PYTHONPATH")
+    import launch
+    from launch.event_handlers import OnProcessExit, OnProcessStart
+
+    monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path))
+    (profile := tmp_path / "my robot.toml").write_text(
+        "[camera]\nsource = 'ros'\ndepth_topic = '/depth/image_raw'\nwait = true\n[ros]\npublish = true"
+    )
+    events, service, pids, codes = Listener("signloop/events", String), launch.LaunchService(), [], []
+    source = launch.launch_description_sources.AnyLaunchDescriptionSource(str(EXAMPLE.with_name("signloop.launch.py")))
+    arguments = {"command": str(Path(sys.executable).with_name("signloop")), "profile": str(profile)}
+    actions = [
+        launch.actions.RegisterEventHandler(OnProcessStart(on_start=lambda event, _: pids.append(event.pid))),
+        launch.actions.RegisterEventHandler(OnProcessExit(on_exit=lambda event, _: codes.append(event.returncode))),
+        launch.actions.IncludeLaunchDescription(source, launch_arguments=arguments.items()),
+    ]
+
+    def kill_once():
+        try:
+            events.until(lambda _: events._reader.get_subscription_matched_status().total_count == 1, seconds=90)
+            os.kill(pids[0], signal.SIGKILL)
+            events.until(lambda _: events._reader.get_subscription_matched_status().total_count == 2, seconds=90)
+        finally:
+            service.shutdown()
+
+    service.include_launch_description(launch.LaunchDescription(actions))
+    with ThreadPoolExecutor() as pool:
+        killed = pool.submit(kill_once)
+        service.run()
+    killed.result()
+    assert codes == [-signal.SIGKILL, 0]
