@@ -157,6 +157,7 @@ class Commands(Table):
     unarmed_hold_s: float = Field(ge=0, le=5)
     armed_s: float = Field(ge=1, le=3600)
     min_confidence: float = Field(ge=0, le=1)
+    stop_confidence: float = Field(ge=0.5, le=0.9)
     gestures: dict[_Words, _Words]
     sentences: dict[_Words, _Words]
     arm_signal: str

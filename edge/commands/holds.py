@@ -81,6 +81,7 @@ class Holds:
         self._by_gesture = _meanings(rules.gestures, rules.stop, rules.arm)
         self._by_signal = _meanings(rules.signals, rules.stop_signals, rules.arm_signal)
         self._longest_s = max(rules.hold_s, rules.arm_hold_s, rules.unarmed_hold_s, POINTING_S)
+        self._stop_confidence = rules.stop_confidence
         self._holds: dict[Giver, Hold] = {}
         # When a stop was last likelier than not.
         self.doubt_at = -math.inf
@@ -111,7 +112,8 @@ class Holds:
             if (meaning := meanings.get(name_key(label))) is not None:
                 meant[meaning] += confidence
         best = max(meant, key=meant.__getitem__, default=None)
-        threshold = min(shown.threshold, _SUREST_STOP) if best == STOP else shown.threshold
+        surest_stop = _SUREST_STOP if shown.is_signal else self._stop_confidence
+        threshold = min(shown.threshold, surest_stop) if best == STOP else shown.threshold
         if meant.get(STOP, 0) >= _LEAST_CONFIDENCE:
             self.doubt_at = t
         is_sure = best is not None and meant[best] >= max(threshold, _LEAST_CONFIDENCE)

@@ -9,7 +9,9 @@ from signloop.edge.commands.gate import LEASE_S, STOP_HOLD_S, CommandGate, Said
 from signloop.edge.commands.holds import RELEASE_S, Shown
 from signloop.firmware_config.profile import load_profile
 
-ROVER = load_profile("rover").commands.model_copy(update={"arm_signal": "", "unarmed_hold_s": 0})
+ROVER = load_profile("rover").commands.model_copy(
+    update={"arm_signal": "", "unarmed_hold_s": 0, "stop_confidence": 0.9}
+)
 MEANING = {"like": "forward", "dislike": "reverse", "stop": "stop", "palm": "stop"}
 
 
@@ -89,6 +91,12 @@ def test_a_doubtful_stop_ends_the_command_and_gives_none(armed):
 def test_a_hand_between_two_stop_gestures_stops(hands):
     scene = Scene()
     assert [event for hand in hands for event in scene.show(0, hand)] == ["stop start"]
+
+
+@pytest.mark.parametrize(("confidence", "told"), [(0.55, []), (0.65, ["stop start"])])
+def test_a_stop_may_need_less_confidence_than_a_command(confidence, told):
+    scene = Scene(arm="", stop_confidence=0.6)
+    assert scene.show(1, {"like": confidence}) + scene.show(0.2, {"palm": confidence}) == told
 
 
 def test_arming_runs_out_but_not_during_a_command(armed):
