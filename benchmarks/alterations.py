@@ -70,7 +70,7 @@ def _rain(image: np.ndarray, box: np.ndarray, rng: Rng) -> np.ndarray:
     return cv2.add(image, streaks)
 
 
-# Those of public bug reports about MediaPipe. The networks were trained on their like.
+# All but the last are from public bug reports about MediaPipe. The networks were trained on their like.
 REPORTED: dict[str, Alteration] = {
     "none": lambda image, box, rng: image,
     "grey": _grey,
@@ -79,10 +79,10 @@ REPORTED: dict[str, Alteration] = {
     "blue, as a nitrile glove": _blue,
     "15 px of motion blur": _smeared,
     "45 px in a 720p frame": _far,
+    "shadows of blinds": _blinds,
 }
 UNTRAINED: dict[str, Alteration] = {
     "fog": lambda image, box, rng: image + (220.0 - image) * (0.5 + 0.4 * _radii(image, np.zeros(2))).clip(0, 0.9),
-    "shadows of blinds": _blinds,
     "lens flare": _flare,
     "8 levels a colour": lambda image, box, rng: image // 32 * 32 + 16,
     "4% dead pixels": _dead_pixels,

@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.accuracy import main
 from benchmarks.gestures import pasted, show, split, written
-from benchmarks.packs import OUT, relisted_images
+from benchmarks.packs import OUT, relisted_images, trained
 from benchmarks.robustness import hands_in
 from signloop.edge import InputError, Pipeline, load_pack, teach
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
@@ -47,18 +47,18 @@ def hagrid(data: Path) -> None:
 def gloves(data: Path, count: int = 100) -> None:
     pipeline, hands = Pipeline("gestures"), load_image_set(data / "gloves")
     rows = [[one for one in hands if one.path == path] for path in dict.fromkeys(one.path for one in hands)][:count]
-    found = np.zeros(len(rows), bool)
+    best = np.zeros(len(rows))
     # Any hand of a photo will do, so the pasting is repeated for each, with the same draws.
     for turn in range(max(map(len, rows))):
         for number, (image, entry) in enumerate(pasted(data, [own[turn % len(own)] for own in rows])):
             if turn < len(rows[number]):
                 boxes = np.reshape([hand["box"] for hand in hands_in(pipeline, image)], (-1, 4)).astype(np.float64)
-                found[number] |= (overlaps(np.array(entry.box), boxes) >= 0.5).any()
-    numbers = np.arange(len(rows))
+                best[number] = overlaps(np.array(entry.box), boxes).max(initial=best[number])
+    numbers, found = np.arange(len(rows)), best >= 0.5
     for title, among in (("first half", numbers < 50), ("second half", numbers >= 50), ("both", numbers >= 0)):
         if (worn := among & ~np.isin(numbers, _EMPTY_GLOVES)).any():
             shares = f"found {found[among].mean():.0%}; of the {worn.sum()} that are worn, {found[worn].mean():.0%}"
-            print(f"gloves, pasted, {title}: {shares}")
+            print(f"gloves, pasted, {title}: {shares}; at IoU 0.25, {np.mean(best[among] >= 0.25):.0%}")
 
 
 def suit(data: Path, seed: int = 1, count: int = 320) -> None:
@@ -112,6 +112,12 @@ def idle(data: Path, name: str = "test") -> None:
         print(f"{title}: {len(passed)} of {len(hands)} hands pass the gate's threshold {sorted(passed)}")
 
 
+def nus2(data: Path) -> None:
+    """Ten other gestures, learnt on these networks."""
+    pack = trained(data / "nus2", "--method", "landmarks", kind="gestures", name="nus2-hands")
+    show("nus2 test people", evaluate(pack, data / "nus2"))
+
+
 def taught(data: Path, name: str = "test") -> None:
     """Each gesture alone, from ten photos of two people. Then all that were accepted, in one pack."""
     entries, accepted = load_image_set(data / "nus2"), []
@@ -136,4 +142,4 @@ def taught(data: Path, name: str = "test") -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, hagrid, gloves, suit, empty, false, idle, taught)
+    main(__doc__, hagrid, gloves, suit, empty, false, idle, nus2, taught)

@@ -1,9 +1,10 @@
 """The pack `landmarks` beside MediaPipe Holistic: python -m benchmarks.landmarks DATA PEER [hands] [speed] [words].
 
 It reads the videos of asl_dictionary whose words wlasl300 has, and reports the two halves of that set apart.
-With the word `tuned`, it measures the pose pack `hands` instead, on the videos as they were filmed.
+$POSE names another pose pack, such as `holistic`. With the word `filmed`, the videos are not also read changed.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -44,6 +45,7 @@ def _halved(image: np.ndarray, other: np.ndarray) -> np.ndarray:
 CHANGES = {
     "as filmed": None,
     "mirrored": Change(lambda image, other: image[:, ::-1], lambda points: points * (-1, 1) + (16 / 9, 0)),
+    "grey": Change(lambda image, other: cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)),
     "15 fps": Change(stride=2),
     "half size": Change(_halved, lambda points: points / 2 + (4 / 9, 1 / 4)),
     # The second person is as large, and signs another word at the same time.
@@ -160,20 +162,15 @@ def words(pack: Pack, pose: str, halves: Sequence[Sequence[Entry]], changes: Seq
 
 def main(data: Path, peer: str, parts: Sequence[str]) -> None:
     halves, videos = known_halves(data), sorted(data.glob("videos/*.mkv"))
-    pose, changes = ("hands", ["as filmed"]) if "tuned" in parts else ("landmarks", list(CHANGES))
-    parts = [part for part in parts if part != "tuned"] or ("hands", "speed", "words")
+    pose, changes = os.environ.get("POSE", "landmarks"), ["as filmed"] if "filmed" in parts else list(CHANGES)
+    parts = [part for part in parts if part != "filmed"] or ("hands", "speed", "words")
     if "hands" in parts:
         for name in changes:
             for title, half in zip(("first half", "second half"), halves, strict=True):
                 hands(title, peer, pose, half, name)
         hands("videos", peer, pose, [replace(halves[0][0], path=video) for video in videos])
     if "speed" in parts:
-        speed(
-            peer,
-            [trained(data / "wlasl300"), *[pose] * (pose == "hands")],
-            [entry.path for half in halves for entry in half][::9],
-            videos,
-        )
+        speed(peer, [trained(data / "wlasl300"), pose], [entry.path for half in halves for entry in half][::9], videos)
     if "words" in parts:
         words(trained(data / "wlasl300"), pose, halves, changes)
 

@@ -18,7 +18,6 @@ from signloop.edge.formats.fetching import PackSources
 from signloop.edge.formats.pack import (
     STARTER_PACKS,
     Manifest,
-    fetch_starter,
     is_fetched_on_use,
     load_pack,
     load_starter,
@@ -67,7 +66,7 @@ def list_packs(
 def fetch() -> None:
     """Download the third parties' models that starter packs need, so that first use needs no network."""
     for name in filter(is_fetched_on_use, starter_names()):
-        pack = fetch_starter(name)
+        pack = load_starter(name)
         say(printable(f"{name} is in {pack.folder}: {pack.manifest.training.terms}."))
 
 

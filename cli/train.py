@@ -9,7 +9,7 @@ from typer import Argument, Option
 from signloop.cli import options
 from signloop.cli.printing import say
 from signloop.cli.train_fingerspelling import starter_fingerspelling
-from signloop.cli.train_gestures import gestures, starter_gestures, starter_hands
+from signloop.cli.train_gestures import gestures, starter_gestures, starter_hands, starter_landmarks
 from signloop.cli.train_handshape import handshape
 from signloop.cli.train_masks import masks, starter_masks
 from signloop.cli.train_pose import pose, starter_pose
@@ -107,6 +107,7 @@ train.command()(pose)
 train.command()(masks)
 train.command()(starter_gestures)
 train.command()(starter_hands)
+train.command()(starter_landmarks)
 train.command()(starter_pose)
 train.command()(starter_masks)
 train.command()(starter_fingerspelling)

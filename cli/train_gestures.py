@@ -84,12 +84,26 @@ def starter_gestures(
 
 
 def starter_hands(data: OpenData, output: Output, effort: Effort = 1.0, seed: int = 0, device: Device = "auto") -> None:
-    """Rebuild the hand networks of the starter packs `gestures` and `landmarks`, from MediaPipe's and open photos."""
+    """Rebuild the starter pack `gestures`, from MediaPipe's hand models and open photos."""
 
     def recipe(checkpoints: Path) -> "TrainedPack":
         from signloop.training.hands.starter import train_starter_hands
 
         return train_starter_hands(data, effort, seed, device, checkpoints)
+
+    if train_and_save(output, recipe) is not None:
+        say(f"Wrote {output}.")
+
+
+def starter_landmarks(
+    data: OpenData, output: Output, effort: Effort = 1.0, seed: int = 0, device: Device = "auto"
+) -> None:
+    """Rebuild the starter pack `landmarks`, from the same data as `starter-hands`."""
+
+    def recipe(checkpoints: Path) -> "TrainedPack":
+        from signloop.training.hands.starter import train_starter_landmarks
+
+        return train_starter_landmarks(data, effort, seed, device, checkpoints)
 
     if train_and_save(output, recipe) is not None:
         say(f"Wrote {output}.")

@@ -59,11 +59,7 @@ def steady_backend(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def landmarks(steady_backend):
-    return (
-        load_pack("landmarks")
-        if is_here("people") and is_here("landmarks")
-        else pytest.skip("scripts/test has not fetched the models")
-    )
+    return load_pack("landmarks") if is_here("people") else pytest.skip("scripts/test has not fetched the models")
 
 
 @pytest.fixture(scope="session")

@@ -36,6 +36,8 @@ SOURCES = "sources.json"
 STARTER_PACKS = Path(__file__).resolve().parents[1] / "packs"
 # The starter pack that turns colour into landmarks where no pose pack is named.
 LANDMARKS = "landmarks"
+# MediaPipe's own hand models, as a pose pack.
+HOLISTIC = "holistic"
 # The starter pack that holds the tuned hand networks, and the pose pack that borrows them.
 GESTURES_STARTER, HANDS = "gestures", "hands"
 # The starter pack of the method `learned`, whose networks those of several other recipes begin with.
@@ -226,7 +228,8 @@ def starter_names() -> list[str]:
 
 def is_fetched_on_use(starter: str) -> bool:
     """Whether that starter pack's models are a third party's, which this installation does not hold."""
-    return starter != HANDS and not (STARTER_PACKS / starter / MANIFEST).is_file()
+    folder = STARTER_PACKS / starter
+    return (folder / SOURCES).is_file() and not (folder / MANIFEST).is_file()
 
 
 @contextmanager
@@ -246,10 +249,7 @@ def arrays_file(arrays: Mapping[str, np.ndarray]) -> tuple[StoredFile, bytes]:
 
 
 def load_pack(pack: str | os.PathLike[str]) -> Pack:
-    """Open a pack by its folder, or a starter pack by its name, and check every file.
-
-    Until MediaPipe's models have been fetched, `landmarks` has the networks of `hands`.
-    """
+    """Open a pack by its folder, or a starter pack by its name, and check every file."""
     folder = Path(pack)
     if (folder / MANIFEST).is_file():
         return read_pack(folder)
@@ -260,16 +260,9 @@ def load_pack(pack: str | os.PathLike[str]) -> Pack:
 
 
 def load_starter(name: str) -> Pack:
-    """Unlike `load_pack`, this ignores a folder of that name in the working directory."""
-    from signloop.edge.formats.fetching import is_here
-
-    if name == HANDS or (name == LANDMARKS and not is_here(name)):
+    """Unlike `load_pack`, this ignores a folder of that name. Third parties' models are downloaded if need be."""
+    if name == HANDS:
         return _borrowing(name, read_pack(STARTER_PACKS / GESTURES_STARTER))
-    return fetch_starter(name)
-
-
-def fetch_starter(name: str) -> Pack:
-    """With the third parties' models that it names, which are downloaded if they are not here."""
     if not is_fetched_on_use(name):
         return read_pack(STARTER_PACKS / name)
     from signloop.edge.formats.fetching import PackSources

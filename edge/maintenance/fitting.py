@@ -12,18 +12,13 @@ from signloop.firmware_config.profile import Profile
 from signloop.firmware_config.source_names import camera_kind
 
 
-def needs_landmarks_pack(packs: Sequence[Pack]) -> bool:
-    """Whether a camera's colour would go through the starter pack `landmarks`."""
-    if (pose := pose_pack(packs)) is not None:
-        return pose.name == LANDMARKS
-    return any(reads_landmarks(pack.manifest.inputs) for pack in packs)
-
-
 def needs_people_pack(packs: Sequence[Pack], profile: Profile) -> bool:
     """Whether bodies would be looked for in a camera's colour: for a signer's joints, or to know an operator."""
     kinds = {pack.manifest.kind for pack in packs}
     knows_operator = profile.commands.find_people and bool(kinds & {"gestures", "masks"})
-    return needs_landmarks_pack(packs) or knows_operator or "signals" in kinds
+    pose = pose_pack(packs)
+    has_signer = any(reads_landmarks(pack.manifest.inputs) for pack in packs) if pose is None else pose.pose.with_people
+    return has_signer or knows_operator or "signals" in kinds
 
 
 def check_fit(packs: Sequence[Pack], profile: Profile) -> None:
@@ -44,12 +39,13 @@ def check_fit(packs: Sequence[Pack], profile: Profile) -> None:
 
 def landmarks_from(pose: Pack | None) -> str:
     """The kind of landmarks that a pose pack gives. With none, colour goes through the starter pack `landmarks`."""
-    return LANDMARKS if pose is None or pose.name == LANDMARKS else pose.pose.method
+    # The refiner was taught to place them as MediaPipe does.
+    return LANDMARKS if pose is None or pose.pose.method in ("refined", "holistic") else pose.pose.method
 
 
 def check_pose_is_spared(before: Sequence[Pack], left: Sequence[Pack]) -> None:
     """Refuse to drop the pose pack under a pack whose checks could not show that it needs it."""
-    if (pose := pose_pack(before)) is None or pose_pack(left) is not None or pose.name == LANDMARKS:
+    if (pose := pose_pack(before)) is None or pose_pack(left) is not None or landmarks_from(pose) == LANDMARKS:
         return
     for pack in _without_colour_checks(left):
         if pack.manifest.landmarks_from != LANDMARKS:

@@ -16,6 +16,8 @@ from signloop.edge.perception.views import DetectorView
 D = TypeVar("D", bound=Detection)
 # The presence at which a hand is taken to be there.
 FOUND = 0.5
+# A blurred hand gets a low presence. Where the body puts one, less than usual will do.
+FOUND_AT_WRIST = 0.3
 SEARCH_EVERY_S = 0.09
 
 

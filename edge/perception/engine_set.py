@@ -11,7 +11,7 @@ from signloop.edge.backends import Network, backend_threads
 from signloop.edge.core.clip import JOINT_NAMES, Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.fetching import is_here
-from signloop.edge.formats.pack import LANDMARKS, PEOPLE, Pack, fetch_starter, load_starter
+from signloop.edge.formats.pack import LANDMARKS, PEOPLE, Pack, load_starter
 from signloop.edge.perception.engine import Engine
 from signloop.edge.perception.engines.pose import PoseEngine
 from signloop.edge.perception.tracker import ShowsGesture
@@ -100,7 +100,7 @@ class EngineSet:
 
     @cached_property
     def _default_pose(self) -> Pack:
-        return signing_pose()
+        return load_starter(LANDMARKS)
 
     def forget_running(self) -> None:
         """Once the change is made, the old engines that this set does not share can be freed."""
@@ -128,15 +128,6 @@ class EngineSet:
             engine.warm()
             self._loaded[key] = engine
         return cast(_Shared, self._loaded[key])
-
-
-def signing_pose() -> Pack:
-    """`landmarks` for signs. MediaPipe's hand models read those far better than ours, so they are worth a download."""
-    try:
-        return fetch_starter(LANDMARKS)
-    except InputError as error:
-        logging.getLogger("signloop").warning("%s Until then, far fewer signs are read right.", error)
-        return load_starter(LANDMARKS)
 
 
 def pose_pack(packs: Sequence[Pack]) -> Pack | None:
@@ -176,7 +167,7 @@ def _has_people(needs: Sequence[Modalities]) -> bool:
 def _warn_of_no_people() -> None:
     logging.getLogger("signloop").warning(
         "Only hands are tracked, so a bystander's may be taken for the signer's. "
-        "Run `signloop packs fetch` to get MediaPipe's models, which find bodies and faces and read signs better."
+        "Run `signloop packs fetch` to get MediaPipe's models, which find bodies and faces."
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from signloop.edge.core.observation import Person
 from signloop.edge.perception.body_points import NOSE, SHOULDERS, BodyDetection, Candidate
 from signloop.edge.perception.camera_motion import CameraMotion
-from signloop.edge.perception.engine import FOUND
+from signloop.edge.perception.engine import FOUND, FOUND_AT_WRIST
 from signloop.edge.perception.engines.pose import PoseDetection, PoseEngine
 from signloop.edge.perception.person_track import PersonTrack
 from signloop.edge.perception.regions import Region
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 MAX_PEOPLE = 4
 # Where anyone may give a stop, more are followed.
 _MAX_IN_CROWD = 8
-# A blurred hand gets a low presence. Where the body puts one, less than usual will do.
-FOUND_AT_WRIST = 0.3
 # How long after its frame a search lands, and how often one begins: with nobody in view, and with somebody.
 _SEARCH_S, _SEARCH_EMPTY_S, _SEARCH_EVERY_S = 0.03, 0.29, 0.99
 # How often a body is read: the signer's, and another's, which goes before the signer's once it is overdue.

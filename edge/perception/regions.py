@@ -9,6 +9,8 @@ WRIST, MIDDLE_KNUCKLE = 0, 9
 PALM = [0, 5, 9, 13, 17]
 FINGERS = [[0, *range(first, first + 4)] for first in range(1, 21, 4)]
 _SMALLEST_PX = 8.0
+# Two crops are alike up to this: in sides, in powers of e of their size, and in radians.
+_OFF_MIDDLE, _OFF_SIZE, _OFF_ANGLE_RAD = 0.15, 0.25, 0.6
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,13 @@ class Region:
         low, high = along.min(axis=0), along.max(axis=0)
         middle = (low + high) / 2 - (0, lift * (high[1] - low[1]))
         return cls(turn @ middle, max(margin * float((high - low).max()), _SMALLEST_PX), angle_rad)
+
+    def is_near(self, other: "Region") -> bool:
+        return (
+            math.dist(self.middle, other.middle) < _OFF_MIDDLE * other.side
+            and abs(math.log(self.side / other.side)) < _OFF_SIZE
+            and abs(math.remainder(self.angle_rad - other.angle_rad, math.tau)) < _OFF_ANGLE_RAD
+        )
 
     def to_image(self, shares: np.ndarray) -> np.ndarray:
         """From places (N, 2) that run from 0 to 1 across the region."""

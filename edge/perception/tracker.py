@@ -13,8 +13,8 @@ import numpy as np
 
 from signloop.edge.core.observation import Detection, EngineOutput
 from signloop.edge.perception.crossings import Crossings
-from signloop.edge.perception.engine import FOUND, Engine, HandFilter
-from signloop.edge.perception.people import FOUND_AT_WRIST, PeopleTracker
+from signloop.edge.perception.engine import FOUND, FOUND_AT_WRIST, Engine, HandFilter
+from signloop.edge.perception.people import PeopleTracker
 from signloop.edge.perception.regions import Region
 from signloop.edge.perception.search import Search
 from signloop.edge.perception.track import Track, Trail, look_for

@@ -25,8 +25,8 @@ from signloop.edge.formats.clip import save_clip
 from signloop.edge.formats.dataset import Entry
 from signloop.edge.formats.fetching import is_here
 from signloop.edge.formats.media import DAMAGE_REMEDY, VIDEO_SUFFIXES, stated_seconds
-from signloop.edge.formats.pack import PEOPLE, Pack, PackLike, as_pack
-from signloop.edge.perception.engine_set import EngineSet, signing_pose
+from signloop.edge.formats.pack import LANDMARKS, PEOPLE, Pack, PackLike, as_pack, load_starter
+from signloop.edge.perception.engine_set import EngineSet
 from signloop.edge.perception.perception import Perception
 from signloop.edge.recording.growing import file_stem
 from signloop.edge.sources import SourceSettings, Stream, open_source
@@ -47,7 +47,7 @@ class Extractor:
 
     @property
     def pack(self) -> Pack:
-        self._pack = self._pack or signing_pose()
+        self._pack = self._pack or load_starter(LANDMARKS)
         return self._pack
 
     def clip_name(self, video: Path, known_as: str) -> str:

@@ -13,9 +13,9 @@ from signloop.edge.core.events import CAMERA_BACK, CAMERA_LOST, Event
 from signloop.edge.core.options import RunOptions
 from signloop.edge.core.recogniser import Recogniser
 from signloop.edge.formats.files import name_key
-from signloop.edge.formats.pack import Pack
+from signloop.edge.formats.pack import LANDMARKS, Pack, load_starter
 from signloop.edge.formats.signer import SignerCalibration
-from signloop.edge.perception.engine_set import EngineSet, perceived, signing_pose
+from signloop.edge.perception.engine_set import EngineSet, perceived
 from signloop.edge.recognisers.signs.grammar import Sentence
 from signloop.edge.recording.clip_set_writer import ClipSetWriter
 from signloop.edge.recording.measuring import SignerMeasurer
@@ -137,7 +137,7 @@ def opened(
         unplayed = held.enter_context(ExitStack())
         unplayed.callback(first.close)
         if pose is None and first.contents == Modalities(colour=True) and not session.settings.colour:
-            engines.pose(pose := signing_pose())
+            engines.pose(pose := load_starter(LANDMARKS))
         contents, hooks = perceived(first, (), pose, session.stored_joints), Hooks()
         if pose is not None and not contents.colour:
             raise InputError(first.name, "it has no colour for the pose pack to read", "Leave out --pose.")

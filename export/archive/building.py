@@ -20,9 +20,9 @@ from signloop.edge.device.layout import STATE
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.device.zips import MAX_ARCHIVE_BYTES
 from signloop.edge.formats.files import replacing
-from signloop.edge.formats.pack import LANDMARKS, PEOPLE, Pack, fetch_starter
+from signloop.edge.formats.pack import PEOPLE, Pack, load_starter
 from signloop.edge.kiosk.http.address import Address
-from signloop.edge.maintenance.fitting import check_fit, needs_landmarks_pack, needs_people_pack
+from signloop.edge.maintenance.fitting import check_fit, needs_people_pack
 from signloop.edge.maintenance.store_sources import packs_to_install
 from signloop.export.archive.includes import sorted_includes
 from signloop.export.archive.listing import LISTING, Listing, Target
@@ -143,8 +143,7 @@ def write_archive(
         extras = ["tflite-runtime"] if backend == "tflite-runtime" else []
         extras += ["realsense"] if settings.camera.source == "realsense" else []
         extras += ["speech"] if settings.kiosk.speech_model else []
-        fetched = {LANDMARKS: needs_landmarks_pack(packs), PEOPLE: needs_people_pack(packs, settings)}
-        own = write_own_wheel(scratch, [fetch_starter(name) for name, is_needed in fetched.items() if is_needed])
+        own = write_own_wheel(scratch, [load_starter(PEOPLE)] if needs_people_pack(packs, settings) else [])
         gathered = gather_wheels(target, [own, *wheels], extras, scratch / "wheels")
         contents: dict[str, _Content] = {
             **included,

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from helpers import FETCHED
 from rich.console import Console
 
 from signloop.edge.formats.pack import TrainingRecord
+from signloop.edge.perception.engines.refined import RefinedEngine
 from signloop.edge.perception.engines.tuned_format import CELL_PX, SHAPE_UNIT_M
 from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.loading.pose import load_pose_engine
@@ -21,26 +23,28 @@ from signloop.simulation.hands.looks import Look
 from signloop.simulation.hands.poses import GESTURES, posed
 from signloop.simulation.hands.rendering import render
 from signloop.simulation.hands.rig import built_rig
-from signloop.training.hands.bottles import drawn_bottle
 from signloop.training.hands.crops import crop_batch
 from signloop.training.hands.data import Steps, drawn_backdrops, glove_renders, signing_renders, without_copies
+from signloop.training.hands.decoys import drawn_bottle, drawn_person
+from signloop.training.hands.distilling import RefinerLoss, pair_batch
 from signloop.training.hands.labelling import Teacher
 from signloop.training.hands.losses import LandmarkerLoss, detector_loss
 from signloop.training.hands.masking import masked
 from signloop.training.hands.mining import mine
 from signloop.training.hands.networks import Detector, Landmarker
 from signloop.training.hands.optimiser import RelativeMuon
-from signloop.training.hands.packing import gestures_pack
+from signloop.training.hands.packing import gestures_pack, landmarks_pack
 from signloop.training.hands.photos import Hand, Photo, fitted
 from signloop.training.hands.pools import Pool, TrainingData
 from signloop.training.hands.pretrained import load_trunk
 from signloop.training.hands.scenes import Scene
 from signloop.training.hands.signing import signing_photos
 from signloop.training.hands.views import cell_targets, view_batch
-from signloop.training.loop import Stage, open_trainer
+from signloop.training.loop import Stage, as_function, open_trainer
 from signloop.training.pose.tflite_graph import TfliteGraph
 
 WHEEL = next(FETCHED.glob("downloads/*.whl"), None)
+RECORD = TrainingRecord(data="renders", terms="", clips=0, people=0, seed=0)
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +60,7 @@ def data():
     photos = [*glove_renders([built_rig()], 4, rng), *signing_renders([built_rig()], 4, rng)]
     photos += [masked(replace(on_wall("palm")[0], kind=kind)) for kind in ("scene", "cut")]
     data = TrainingData([Pool([(one, one.hands[0])], 1, 1) for one in photos], drawn_backdrops(4, rng), [])
-    return replace(data, decoys=[drawn_bottle(data, rng)])
+    return replace(data, decoys=[drawn_bottle(data, rng), drawn_person(data, rng)])
 
 
 def on_wall(gesture):
@@ -75,6 +79,24 @@ def test_the_trunk_starts_as_mediapipes_model(lite):
     shape = theirs[65:].view(21, 3)
     np.testing.assert_allclose(ours[:63] * SHAPE_UNIT_M, (shape - shape[0]).flatten(), atol=1e-4)
     np.testing.assert_allclose(ours[63:].sigmoid(), theirs[63:65], atol=1e-4)
+
+
+def test_the_refiner_starts_as_mediapipes_model_and_only_its_first_layers_learn(lite, data):
+    trained = RefinerLoss(lite.contents[lite.manifest.networks["landmarker"].weights.name]).eval()
+    photo, made = on_wall("peace")
+    theirs, ours = load_pose_engine(lite), RefinedEngine(None, as_function(trained.refiner, torch.device("cpu")))
+    wanted, found = (one.refine(photo.image, one.around(made.landmarks)) for one in (theirs, ours))
+    np.testing.assert_allclose(found.landmarks, wanted.landmarks, atol=3)
+    np.testing.assert_allclose(found.shape, wanted.shape, atol=0.01)
+    assert found.side == wanted.side
+    before, pairs = deepcopy(trained.refiner.state_dict()), pair_batch(data, np.random.default_rng(0), 4)
+    with open_trainer(0, "cpu", False) as trainer:
+        trainer.fit(trained, Stage("brief", 1, 0.01, optimiser=partial(RelativeMuon, boost=1)), lambda *_: pairs, None)
+    changed = {name for name, values in trained.refiner.state_dict().items() if not values.equal(before[name])}
+    assert "trunk.stem.narrow.weight" in changed
+    assert not any(part in name for name in changed for part in ("running", "stages.2", "top", "values"))
+    pack = unexported_pack(landmarks_pack(trained.refiner, data, [], RECORD), Path("brief"))
+    assert rebuild_networks(pack).keys() == {"refiner"}
 
 
 def test_the_teacher_labels_a_boxed_hand_and_leaves_an_empty_box_alone(lite):
@@ -145,8 +167,7 @@ def test_both_networks_learn_and_make_a_pack_that_can_be_exported_again(data):
         trainer.fit(landmarker, stage, lambda *_: crops, None)
         trainer.fit(detector, stage, lambda *_: views, detector_loss)
     assert (losses() < 0.85 * before).all()
-    record = TrainingRecord(data="renders", terms="", clips=0, people=0, seed=0)
-    pack = unexported_pack(gestures_pack(detector, landmarker, data, [], record, 2), Path("brief"))
+    pack = unexported_pack(gestures_pack(detector, landmarker, data, [], RECORD, 2), Path("brief"))
     assert rebuild_networks(pack).keys() == {"locator", "landmarker"}
 
 

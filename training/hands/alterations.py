@@ -7,6 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 
+from signloop.edge.perception.regions import turning
 from signloop.training.hands.masking import finger_px
 
 Rng = np.random.Generator
@@ -69,8 +70,10 @@ def filmed(image: np.ndarray, rng: Rng, hand_px: float, least_hand_px: float) ->
     if rng.random() < 0.25:
         light = np.exp(_ripples(rng, size, hand_px * rng.uniform(0.4, 1.5)) * np.float32(rng.uniform(0.1, 0.45)))
         image = cv2.multiply(image, cv2.merge([light] * 3), dtype=cv2.CV_8U)
+    if rng.random() < 0.13:
+        image = _shadowed(image, hand_px, rng)
     if rng.random() < 0.25:
-        image = _streaked(image, hand_px * rng.uniform(0.03, 0.2), rng.uniform(0, math.pi))
+        image = _streaked(image, hand_px * rng.uniform(0.03, 0.24), rng.uniform(0, math.pi))
     gain = rng.uniform(*_GAINS[rng.choice(len(_GAINS), p=_GAIN_SHARES)])
     # Glare must leave something to see.
     gain = min(gain, 400 / (cv2.mean(image)[1] + 1))
@@ -98,6 +101,18 @@ def _colour_matrix(rng: Rng) -> np.ndarray:
     if kind < 0.42:
         return matrix[rng.permutation(3)] * np.exp(rng.normal(0, 0.25, (3, 1))).clip(0, 1.3)
     return matrix * np.exp(rng.normal(0, 0.06, (3, 1)))
+
+
+def _shadowed(image: np.ndarray, hand_px: float, rng: Rng) -> np.ndarray:
+    """The sun casts hard shadows: patches under leaves, and long ones behind railings."""
+    side = max(image.shape)
+    cells = (2 * side / (hand_px * rng.uniform(0.08, 0.6)) / np.array([1, 30 ** rng.random()])).astype(int) + 2
+    turn = turning(rng.uniform(0, math.pi)) / (2 * side)
+    place = (cells[:, None] - 1) * np.column_stack([turn, 0.5 - turn.sum(axis=1) * side / 2])
+    pattern = np.ascontiguousarray(_patch(rng, tuple(cells))[..., 0])
+    waves = cv2.warpAffine(pattern, place, image.shape[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    light = 1 - np.float32(rng.uniform(0.25, 0.65)) * (4 * waves + 0.5).clip(0, 1)
+    return cv2.multiply(image, cv2.merge([light] * 3), dtype=cv2.CV_8U)
 
 
 def _streaked(image: np.ndarray, length_px: float, angle_rad: float) -> np.ndarray:

@@ -18,7 +18,8 @@ from signloop.training.hands.scenes import Scene, plain_scene
 
 # What the landmarker is to give for one crop. NaN is unknown, and `angle_rad` is the crop's in an upright image.
 CROP_TARGETS = {"landmarks": 42, "shape": 63, "box": 4, "presence": 1, "right": 1, "gesture": 1, "angle_rad": 1}
-_BATCH, _EMPTY_SHARE, _ROUGH_SHARE, _UNALTERED_SHARE, _LEAST_DETAIL_PX = 32, 0.24, 0.3, 0.25, 24
+_BATCH, _EMPTY_SHARE, _ROUGH_SHARE, _UNALTERED_SHARE, _LEAST_DETAIL_PX = 32, 0.22, 0.4, 0.3, 24
+_MISTAKEN_SHARE = 0.22
 # These are gestures at more than one angle. The others must be about upright.
 TURNED = ("like", "dislike", "call")
 # HaGRID's `mute` is left out, since only the face tells it from `one`.
@@ -57,6 +58,10 @@ def _hand_crop(data: TrainingData, rng: Rng) -> tuple[Scene, Hand, float]:
     region = shaken(region, rng, 2.4 if rng.random() < _ROUGH_SHARE else 1.0)
     if source.landmarks is None or rng.random() < 0.1:
         region = replace(region, angle_rad=rng.uniform(-math.pi, math.pi))
+    elif rng.random() < _MISTAKEN_SHARE:
+        # The detector tends to take a hand on its side for an upright one, and to box only its fist.
+        middle, side = square(source.box, rng.uniform(0.9, 1.5))
+        region = shaken(Region(middle, side), rng, 1.8)
     scene = plain_scene(photo, region, CROP_PX) if photo.kind == "scene" else data.backdrop(rng, CROP_PX, 0.35)
     mask = scene.add(photo, region, rng)
     hand = scene.hands[[one is source for one in photo.hands].index(True)]

@@ -1,4 +1,4 @@
-"""The detector and the landmarker. Both have the trunk of MediaPipe's lite landmark model, and a feature pyramid."""
+"""The detector, the landmarker and the refiner. Each has the trunk of MediaPipe's lite landmark model."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from signloop.edge.perception.engines.tuned_format import CELL_VALUES, FEATURES, HAND_VALUES
+from signloop.edge.perception.engines.tuned_format import CELL_VALUES, FEATURES, FINE_VALUES, HAND_VALUES
 from signloop.kernels.depthwise import depthwise, depthwise_gradients
 
 # Each block's inner and outer channels, kernel and stride, in the stages that end at strides 8, 16 and 32.
@@ -146,3 +146,12 @@ class Landmarker(nn.Module):
         maps = self.trunk(crops)
         pooled = maps[-1].mean((2, 3))
         return torch.cat([self.pyramid(maps).flatten(1), self.values(pooled), self.features(pooled)], 1)
+
+
+class Refiner(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk, self.values = Trunk(), nn.Linear(_TOP, sum(FINE_VALUES))
+
+    def forward(self, crops: torch.Tensor) -> torch.Tensor:
+        return self.values(self.trunk(crops)[-1].mean((2, 3)))

@@ -33,19 +33,19 @@ from signloop.training.hands.signing import signing_photos
 Sets = dict[str, list[Photo]]
 # Each set's share of the hands that the landmarker and the detector see.
 _SHARES = {
-    "hagrid_frames": (0.1, 0.28),
-    "hagrid_cuts": (0.24, 0.1),
+    "hagrid_frames": (0.15, 0.32),
+    "hagrid_cuts": (0.32, 0.14),
     "hagrid_idle": (0.07, 0.04),
     "hagrid_crops": (0.03, 0.07),
     "asl_letters": (0.03, 0.04),
     "finger_counts": (0.01, 0.01),
     "digits": (0.01, 0.01),
-    "signing": (0.24, 0.1),
-    "gloves_near": (0.05, 0.12),
+    "signing": (0.08, 0.1),
+    "gloves_near": (0.07, 0.14),
     "gloves_far": (0.05, 0.14),
-    "gesture_renders": (0.06, 0.04),
-    "glove_renders": (0.13, 0.08),
-    "signing_renders": (0.06, 0.04),
+    "gesture_renders": (0.04, 0.03),
+    "glove_renders": (0.09, 0.06),
+    "signing_renders": (0.02, 0.02),
     "suit_renders": (0.2, 0.16),
 }
 _RENDERS = {glove_renders: 6000, signing_renders: 9000, gesture_renders: 1500, suit_renders: 3000}
@@ -100,7 +100,7 @@ def training_data(sets: Mapping[str, list[Photo]], seed: int) -> TrainingData:
     for name, (landmarker_share, detector_share) in _SHARES.items():
         hands = [(photo, hand) for photo in train[name] for hand in photo.hands]
         # Few other hands lie on their side or hang down.
-        hands += [one for one in hands if one[1].gesture in TURNED]
+        hands += 2 * [one for one in hands if one[1].gesture in TURNED]
         marked = [one for one in hands if one[1].landmarks is not None]
         boxed = [one for one in hands if one[1].landmarks is None and square(one[1].box, 1)[1] >= _SMALLEST_PX]
         for own, weight in ((marked, 1.0), (boxed, _BOX_ONLY_SHARE)):

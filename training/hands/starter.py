@@ -1,4 +1,4 @@
-"""The starter pack `gestures`, whose two networks are also those of `landmarks`."""
+"""The starter packs `gestures` and `landmarks`. The second adds the refiner to the two networks of the first."""
 
 import math
 import os
@@ -18,18 +18,20 @@ from signloop.edge.perception.engines.pose import PoseEngine
 from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.training.gestures.starter import TERMS as SMALL_TERMS
-from signloop.training.hands.bottles import drawn_bottle
 from signloop.training.hands.crops import crop_batch
 from signloop.training.hands.data import Steps
+from signloop.training.hands.decoys import drawn_bottle, drawn_person
+from signloop.training.hands.distilling import RefinerLoss, pair_batch
 from signloop.training.hands.labelling import Teacher
 from signloop.training.hands.losses import LandmarkerLoss, detector_loss
 from signloop.training.hands.mining import mine
 from signloop.training.hands.networks import Detector, Landmarker
 from signloop.training.hands.optimiser import RelativeMuon
-from signloop.training.hands.packing import engine_of, gestures_pack
+from signloop.training.hands.packing import engine_of, gestures_pack, landmarks_pack
+from signloop.training.hands.photos import Photo
 from signloop.training.hands.pools import TrainingData
 from signloop.training.hands.pretrained import pretrained_landmarker
-from signloop.training.hands.sets import labelled_sets, training_data
+from signloop.training.hands.sets import Sets, labelled_sets, training_data
 from signloop.training.hands.views import view_batch
 from signloop.training.loop import Stage, check_limits, open_trainer
 from signloop.training.trained import TrainedPack
@@ -53,8 +55,11 @@ _STAGES = (
     ("detector 3", 3200, 6e-3, 1.5, False),
     ("landmarker 4", 1400, 2.5e-3, 1.5, False),
     ("detector 4", 1900, 3e-3, 1.5, False),
+    ("landmarker 5", 4200, 2.5e-3, 1.5, False),
+    ("detector 5", 4000, 3e-3, 1.5, False),
 )
-_BOTTLES, _BOTTLE_REPEATS = 1000, 6
+_REFINING = Stage("refiner", 500, 2.5e-4, optimiser=partial(RelativeMuon, boost=1))
+_DRAWN_DECOYS, _DECOY_REPEATS = 500, 4
 _MINED_PHOTOS, _CENTRES, _STATISTICS_CROPS = 3800, 1100, 48
 
 
@@ -67,16 +72,13 @@ def train_starter_hands(
 ) -> TrainedPack:
     """`data` holds the folders that docs/starter-packs.md lists."""
     check_limits(effort=effort, seed=seed)
-    with tempfile.TemporaryDirectory() as folder:
-        lite, full = (
-            import_mediapipe(data / "mediapipe", Path(folder, size), size == "lite") for size in ("lite", "full")
-        )
+    lite, full = _mediapipe(data)
     judge = load_pose_engine(lite, "litert")
     with open_trainer(seed, device, True) as trainer:
         trainer = trainer.resuming(checkpoints, (_STAGES, effort))
         steps = Steps(trainer.checkpoints, trainer.console)
         sets = labelled_sets(data, Teacher(judge, load_pose_engine(full, "litert")), effort, seed, steps)
-        drawn = unmined = _with_bottles(training_data(sets, seed), math.ceil(effort * _BOTTLES), seed)
+        drawn = unmined = _with_drawn_decoys(training_data(sets, seed), effort, seed)
         torch.manual_seed(seed)
         detector, landmarker = Detector(), LandmarkerLoss(_first_landmarker(lite, judge, drawn, seed))
         for number, (name, updates, rate, boost, is_mined) in enumerate(_STAGES):
@@ -94,16 +96,55 @@ def train_starter_hands(
             else:
                 trainer.fit(landmarker, stage, partial(crop_batch, drawn), None)
                 landmarker.landmarker.trunk.freeze_first_layers()
-    images = sum(map(len, sets.values()))
-    record = TrainingRecord(data="open photos and renders", terms=TERMS, clips=images, people=0, seed=seed)
-    validation = [one for one in sets["hagrid_frames"] if one.is_validation]
-    pack = gestures_pack(detector, landmarker, drawn, validation, record, math.ceil(_CENTRES * min(effort, 1)))
+    centres = math.ceil(_CENTRES * min(effort, 1))
+    pack = gestures_pack(detector, landmarker, drawn, _validation(sets), _record(sets, seed), centres)
     return replace(pack, is_first_process=trainer.rank == 0)
 
 
-def _with_bottles(drawn: TrainingData, count: int, seed: int) -> TrainingData:
-    rng = np.random.default_rng(seed)
-    return replace(drawn, decoys=[*drawn.decoys, *[drawn_bottle(drawn, rng) for _ in range(count)] * _BOTTLE_REPEATS])
+def train_starter_landmarks(
+    data: Path,
+    effort: float = 1.0,
+    seed: int = 0,
+    device: str = "auto",
+    checkpoints: str | os.PathLike[str] | None = None,
+) -> TrainedPack:
+    """`data` is as for `train_starter_hands`."""
+    check_limits(effort=effort, seed=seed)
+    lite, full = _mediapipe(data)
+    teacher = Teacher(*(load_pose_engine(one, "litert") for one in (lite, full)))
+    stage = replace(_REFINING, updates=math.ceil(effort * _REFINING.updates))
+    with open_trainer(seed, device, True) as trainer:
+        trainer = trainer.resuming(checkpoints, (stage.name, stage.rate, effort))
+        sets = labelled_sets(data, teacher, effort, seed, Steps(trainer.checkpoints, trainer.console))
+        drawn = _with_drawn_decoys(training_data(sets, seed), effort, seed)
+        trainer.fit(trained := RefinerLoss(_landmark_model(lite)), stage, partial(pair_batch, drawn), None)
+    pack = landmarks_pack(trained.refiner, drawn, _validation(sets), _record(sets, seed))
+    return replace(pack, is_first_process=trainer.rank == 0)
+
+
+def _mediapipe(data: Path) -> list[Pack]:
+    """Its lite models, and its full ones."""
+    with tempfile.TemporaryDirectory() as folder:
+        return [import_mediapipe(data / "mediapipe", Path(folder, size), size == "lite") for size in ("lite", "full")]
+
+
+def _landmark_model(pack: Pack) -> bytes:
+    return pack.contents[pack.manifest.networks[LANDMARKER].weights.name]
+
+
+def _validation(sets: Sets) -> list[Photo]:
+    return [one for one in sets["hagrid_frames"] if one.is_validation]
+
+
+def _record(sets: Sets, seed: int) -> TrainingRecord:
+    images = sum(map(len, sets.values()))
+    return TrainingRecord(data="open photos and renders", terms=TERMS, clips=images, people=0, seed=seed)
+
+
+def _with_drawn_decoys(drawn: TrainingData, effort: float, seed: int) -> TrainingData:
+    rng, kinds = np.random.default_rng(seed), (drawn_bottle, drawn_bottle, drawn_person)
+    decoys = [draw(drawn, rng) for draw in kinds * math.ceil(effort * _DRAWN_DECOYS)]
+    return replace(drawn, decoys=[*drawn.decoys, *decoys * _DECOY_REPEATS])
 
 
 def _first_landmarker(lite: Pack, engine: PoseEngine, drawn: TrainingData, seed: int) -> Landmarker:
@@ -112,4 +153,4 @@ def _first_landmarker(lite: Pack, engine: PoseEngine, drawn: TrainingData, seed:
         mediapipe.sampled(photo.image[..., :3], engine.around(landmarks), mediapipe.CROP_PX, cv2.BORDER_REPLICATE)
         for photo, landmarks in hands[:: math.ceil(len(hands) / _STATISTICS_CROPS)]
     ]
-    return pretrained_landmarker(lite.contents[lite.manifest.networks[LANDMARKER].weights.name], np.concatenate(crops))
+    return pretrained_landmarker(_landmark_model(lite), np.concatenate(crops))

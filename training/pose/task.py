@@ -9,10 +9,10 @@ from torch import nn
 
 from signloop.edge.formats.image_set import is_image_set, load_image_set
 from signloop.edge.formats.pack import Manifest, Pack
-from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
+from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR, REFINER
 from signloop.edge.perception.loading.pose import check_pose_pack, pose_engine_of
 from signloop.training.gestures.photos import by_image
-from signloop.training.hands.networks import Detector, Landmarker
+from signloop.training.hands.networks import Detector, Landmarker, Refiner
 from signloop.training.pose.evaluation import has_landmarks, scores
 from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.networks import Cascade, PoseDetector
@@ -29,6 +29,8 @@ def pose_networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
         return {name: (TfliteGraph(pack.contents[one.weights.name]), relative_drift) for name, one in stored.items()}
     if pack.pose.method == "tuned":
         return {POSE_DETECTOR: (Detector(), relative_drift), LANDMARKER: (Landmarker(), relative_drift)}
+    if pack.pose.method == "refined":
+        return {REFINER: (Refiner(), relative_drift)}
     kinds = {POSE_DETECTOR: PoseDetector, LANDMARKER: Cascade}
     return {name: (kind(**stored[name].settings), relative_drift) for name, kind in kinds.items()}
 

@@ -13,7 +13,7 @@ from signloop.edge.formats.clip import load_clip
 from signloop.edge.formats.dataset import NO_SIGN, load_dataset
 from signloop.edge.formats.files import read_text
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
-from signloop.edge.formats.pack import LANDMARKS, load_starter
+from signloop.edge.formats.pack import HOLISTIC, load_starter
 from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.edge.recognisers.spelling.shapes import SYMBOLS, shape_of
 from signloop.simulation.hands.alphabet import HANDSHAPES, no_letter, spelling_pose
@@ -71,7 +71,7 @@ def open_hands(data: Path, tables: Path) -> dict[str, Hands]:
 def photo_hands(entries: Sequence[ImageEntry]) -> Iterator[tuple[np.ndarray, str]]:
     """Model-labelled, for each photo in which just one hand is surely found."""
     labels = {str(entry.path): entry.label.upper() for entry in entries}
-    for photo in model_labelled(entries, load_pose_engine(load_starter(LANDMARKS), "auto")):
+    for photo in model_labelled(entries, load_pose_engine(load_starter(HOLISTIC), "auto")):
         (hand, *others), label = photo.hands, labels[str(photo.origin)]
         if others or hand.landmarks is None:
             continue

@@ -50,7 +50,11 @@ class MediaPipeEngine(PoseEngine):
         return PoseDetection.of(landmarks, region.turned_back(shape - shape[WRIST]), float(presence), float(right))
 
     def around(self, landmarks: np.ndarray) -> Region:
-        return Region.around(landmarks[_STEADY], hand_angle(landmarks), 2.0, 0.1)
+        return crop_region(landmarks)
+
+
+def crop_region(landmarks: np.ndarray) -> Region:
+    return Region.around(landmarks[_STEADY], hand_angle(landmarks), 2.0, 0.1)
 
 
 def decoded(said: np.ndarray, places: np.ndarray) -> list[tuple[np.ndarray, float]]:
@@ -69,9 +73,12 @@ def decoded(said: np.ndarray, places: np.ndarray) -> list[tuple[np.ndarray, floa
     return found
 
 
-def sampled(image: np.ndarray, region: Region, size: int, border: int) -> np.ndarray:
-    """Red, green and blue from 0 to 1. These networks were trained on pixels that were picked, not averaged."""
+def picked(image: np.ndarray, region: Region, size: int, border: int) -> np.ndarray:
+    """These networks were trained on pixels that were picked, not averaged."""
     place = np.column_stack([region.side / size * turning(region.angle_rad), region.to_image(np.zeros(2))])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    crop = cv2.warpAffine(image, place, (size, size), flags=flags, borderMode=border)
-    return cv2.cvtColor(crop, cv2.COLOR_BGR2RGB)[None] * np.float32(1 / 255)
+    return cv2.warpAffine(image, place, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=border)
+
+
+def sampled(image: np.ndarray, region: Region, size: int, border: int) -> np.ndarray:
+    """Red, green and blue from 0 to 1."""
+    return cv2.cvtColor(picked(image, region, size, border), cv2.COLOR_BGR2RGB)[None] * np.float32(1 / 255)

@@ -16,7 +16,7 @@ from signloop.edge.perception.engines.tuned_format import (
     SHAPE_UNIT_M,
     VIEW_PX,
     crop_region,
-    map_landmarks,
+    read_maps,
 )
 from signloop.edge.perception.images import cut, padded
 from signloop.edge.perception.regions import WRIST, Region, square
@@ -27,17 +27,16 @@ from signloop.kernels.colour import standardise
 _MAPS, _SHAPE, _PRESENCE = np.cumsum(HAND_VALUES[:3]).tolist()
 _LEAST_SCORE, _SAME_BOX, _PROPOSALS = -1.0, 0.4, 16
 _BOX_MARGIN = 1.3
-# A crop is cut again, up to this often, if its hand lies this far off: in sides, in powers of e of size, in radians.
-_PASSES, _OFF_MIDDLE, _OFF_SIZE, _OFF_ANGLE_RAD = 2, 0.15, 0.25, 0.6
-_WORTH_REFINING = 0.02
+# How often a hand is read before its crop fits it, and the presence below which that is no use.
+_PASSES, WORTH_REFINING = 2, 0.02
 # What only passes for a hand has flat heat maps. So their peaks, as logarithms of their shares, count towards presence.
 _PEAK_WEIGHT, _PRESENCE_BIAS = 2.0, 5.0
 # On a bottle or a forearm, the landmarks fall into a line. Their breadth over their length counts below this.
 _LEAST_BREADTH, _BREADTH_WEIGHT = 0.28, 40.0
-# A hand is kept on its presence alone. To be new, it needs this sum of that logit and the detector's, up to a limit.
-_NEW_HAND, _SCORE_WEIGHT, _BEST_SCORE = 5.0, 2.0, 0.8
+# A new hand needs this logit of presence, and more if its score is negative. A high score is no help: bottles get one.
+_NEW_HAND = 5.25
 # The score from which a proposal that failed is tried again, at this scale and turned so far.
-_RETRIES = ((-0.4, 1.45, 0.0), (-0.2, 1.15, -1.3), (-0.2, 1.15, 1.3), (-0.2, 0.7, 0.0))
+_RETRIES = ((-0.6, 1.45, 0.0), (-0.5, 1.15, -1.3), (-0.5, 1.15, 1.3), (-0.2, 0.7, 0.0))
 _WORTH_RETRYING = 0.01
 
 
@@ -67,7 +66,7 @@ class TunedEngine(PoseEngine):
 
     def settle(self, image: np.ndarray, region: Region) -> PoseDetection:
         """A proposal may have the wrong size or angle, so a doubtful hand is tried at others."""
-        least = sigmoid(_NEW_HAND - _SCORE_WEIGHT * min(region.score, _BEST_SCORE))
+        least = sigmoid(_NEW_HAND - min(region.score, 0))
         hand = self.refine(image, region)
         for least_score, scale, turn_rad in _RETRIES:
             if _WORTH_RETRYING < hand.presence < least and region.score > least_score:
@@ -85,7 +84,7 @@ class TunedEngine(PoseEngine):
             read, due = due, {}
             for (number, region), (said,) in zip(read.items(), outputs, strict=True):
                 hand = hands[number] = _hand_of(said, region)
-                if hand.presence >= _WORTH_REFINING and not _is_near(region, wanted := self.around(hand.landmarks)):
+                if hand.presence >= WORTH_REFINING and not region.is_near(wanted := self.around(hand.landmarks)):
                     due[number] = wanted
         return list(hands.values())
 
@@ -95,26 +94,16 @@ class TunedEngine(PoseEngine):
 
 def _hand_of(said: np.ndarray, region: Region) -> PoseDetection:
     shape = said[_MAPS:_SHAPE].reshape(-1, 3).astype(np.float64) * SHAPE_UNIT_M
-    maps = said[:_MAPS].reshape(-1, 21)
-    shares = map_landmarks(maps)
-    presence, right = sigmoid(np.array([said[_SHAPE] + _likeness(maps, shares), said[_PRESENCE]], np.float64)).tolist()
+    shares, peak = read_maps(said[:_MAPS])
+    presence, right = sigmoid(np.array([said[_SHAPE] + _likeness(peak, shares), said[_PRESENCE]], np.float64)).tolist()
     # The crop is turned upright, so its angle is needed to tell a thumb up from a thumb down.
     features = np.outer((1, math.cos(region.angle_rad), math.sin(region.angle_rad)), said[_PRESENCE + 1 :])
     landmarks = region.to_image(shares)
     return PoseDetection.of(landmarks, region.turned_back(shape - shape[WRIST]), presence, right, "", features)
 
 
-def _likeness(maps: np.ndarray, landmarks: np.ndarray) -> float:
+def _likeness(peak: float, landmarks: np.ndarray) -> float:
     """What the heat maps and the landmarks add to the logit of presence."""
-    peak = -np.log(np.exp(maps - maps.max(axis=0)).sum(axis=0)).mean()
     length, breadth = np.linalg.svd(landmarks - landmarks.mean(axis=0), compute_uv=False)
     thinness = max(_LEAST_BREADTH - breadth / max(length, 1e-9), 0.0)
     return float(_PRESENCE_BIAS + _PEAK_WEIGHT * peak - _BREADTH_WEIGHT * thinness)
-
-
-def _is_near(cut_at: Region, wanted: Region) -> bool:
-    return (
-        math.dist(cut_at.middle, wanted.middle) < _OFF_MIDDLE * wanted.side
-        and abs(math.log(cut_at.side / wanted.side)) < _OFF_SIZE
-        and abs(math.remainder(cut_at.angle_rad - wanted.angle_rad, math.tau)) < _OFF_ANGLE_RAD
-    )

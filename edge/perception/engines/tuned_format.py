@@ -17,14 +17,19 @@ SHAPE_UNIT_M = 0.02
 CROP_MARGIN = 1.5
 # Where each cell of a heat map lies, in shares of the crop. The maps reach a little past its edges.
 MAP_PLACES = (0.5 + 1.1 * ((np.indices((MAP_CELLS,) * 2)[::-1].reshape(2, -1).T + 0.5) / MAP_CELLS - 0.5)).astype("f4")
+# The refiner's crop, and what it gives: the landmarks in 2-D and in 3-D, and the logits of presence and a right hand.
+FINE_CROP_PX, FINE_VALUES = 224, (42, 63, 1, 1)
+# Its 2-D landmarks count from the crop's middle in these shares of the crop, again to fill the INT8 range.
+FINE_UNIT = 1 / 40
 
 
 def crop_region(landmarks: np.ndarray) -> Region:
     return Region.around(landmarks, hand_angle(landmarks), CROP_MARGIN)
 
 
-def map_landmarks(maps: np.ndarray) -> np.ndarray:
-    """The mean place (21, 2) of each heat map, in shares of the crop."""
+def read_maps(maps: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each heat map's mean place (21, 2) in shares of the crop, and the mean logarithm of their peaks' shares."""
     logits = maps.reshape(-1, 21)
     weights = np.exp(logits - logits.max(axis=0))
-    return weights.T @ MAP_PLACES / weights.sum(axis=0)[:, None]
+    totals = weights.sum(axis=0)
+    return weights.T @ MAP_PLACES / totals[:, None], float(-np.log(totals).mean())

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 
 from signloop.edge.backends import Network, load_networks
-from signloop.edge.formats.pack import Manifest, Pack, misfit
-from signloop.edge.formats.settings.pose import HAND_RECROP, LANDMARKER, POSE_DETECTOR
-from signloop.edge.perception.engines import cascade, holistic, mediapipe, tuned, tuned_format
+from signloop.edge.formats.pack import HANDS, Manifest, Pack, load_starter, misfit
+from signloop.edge.formats.settings.pose import HAND_RECROP, LANDMARKER, POSE_DETECTOR, REFINER
+from signloop.edge.perception.engines import cascade, holistic, mediapipe, refined, tuned, tuned_format
 from signloop.edge.perception.engines.pose import PoseEngine
 
 _CELLS = cascade.VIEW_PX // (2 * cascade.MASK_CELL_PX)
@@ -30,6 +30,7 @@ SHAPES: dict[str, dict[str, tuple[tuple[int, ...], tuple[int, ...]]]] = {
         ),
         LANDMARKER: ((1, tuned_format.CROP_PX, tuned_format.CROP_PX, 3), (1, sum(tuned_format.HAND_VALUES))),
     },
+    "refined": {REFINER: ((1, *[tuned_format.FINE_CROP_PX] * 2, 3), (1, sum(tuned_format.FINE_VALUES)))},
 }
 SHAPES["holistic"] = SHAPES["mediapipe"] | {
     HAND_RECROP: ((1, holistic.CROP_PX, holistic.CROP_PX, 3), (1, 1, 1, 4)),
@@ -43,11 +44,15 @@ _ENGINES: dict[str, Callable[[Network, Network], PoseEngine]] = {
 
 def load_pose_engine(pack: Pack, backend: str = "auto") -> PoseEngine:
     check_pose_pack(pack)
-    return pose_engine_of(pack.manifest, load_networks(pack, backend))
+    return pose_engine_of(pack.manifest, load_networks(pack, backend), backend)
 
 
-def pose_engine_of(manifest: Manifest, networks: Mapping[str, Network]) -> PoseEngine:
+def pose_engine_of(manifest: Manifest, networks: Mapping[str, Network], backend: str = "litert") -> PoseEngine:
+    """`backend` runs the networks that the pack borrows."""
     assert manifest.pose is not None
+    if manifest.pose.method == "refined":
+        small = load_networks(load_starter(HANDS), backend)
+        return refined.RefinedEngine(tuned.TunedEngine(small[POSE_DETECTOR], small[LANDMARKER]), networks[REFINER])
     if manifest.pose.method == "holistic":
         return holistic.HolisticEngine(networks)
     return _ENGINES[manifest.pose.method](networks[POSE_DETECTOR], networks[LANDMARKER])

@@ -49,7 +49,7 @@ def packaged(model):
 @pytest.fixture
 def server(motions, tmp_path, monkeypatch):
     """It serves the packages of the starter pack `lent`."""
-    sources = json.loads((packs.STARTER_PACKS / "landmarks" / "sources.json").read_text())
+    sources = json.loads((packs.STARTER_PACKS / "holistic" / "sources.json").read_text())
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         model = motions.contents[motions.manifest.networks["summary"].variants["tflite-int8"].name]
         server.files, server.asked = packaged(model), []
@@ -134,7 +134,7 @@ def test_processes_that_fetch_at_once_all_get_the_whole_pack(server):
 
 def test_listing_downloads_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("SIGNLOOP_CACHE", str(tmp_path))
-    (line,) = [line for line in signloop("packs", "list").stdout.splitlines() if line.startswith("landmarks")]
+    (line,) = [line for line in signloop("packs", "list").stdout.splitlines() if line.startswith("holistic")]
     assert "packs fetch" in line
     assert not any(tmp_path.iterdir())
 

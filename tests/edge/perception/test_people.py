@@ -12,7 +12,7 @@ from in_process import signloop
 from matplotlib.cbook import get_sample_data
 
 from signloop.calibration.lens import Lens, Rig
-from signloop.edge import Frame, InputError, Pipeline, draw_observation, load_clip
+from signloop.edge import Frame, InputError, Pipeline, draw_observation, load_clip, load_pack
 from signloop.edge.core.clip import FACE_NAMES, JOINT_NAMES, Modalities
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.formats.dataset import load_dataset
@@ -120,12 +120,22 @@ def test_with_depth_people_are_in_metres_and_a_pack_trained_on_video_gets_image_
     assert perception.begin(stream, [Modalities(JOINT_NAMES, 3, 3)]).joint_dims == 3
 
 
-def test_it_fits_a_profile_for_any_back_end_and_is_not_exported(landmarks):
-    check_fit([landmarks], open_profile("kiosk", backend="tensorrt"))
+@pytest.mark.parametrize("name", ["landmarks", "holistic"])
+def test_it_fits_a_profile_for_any_back_end(landmarks, name):
+    check_fit([load_pack(name)], open_profile("kiosk", backend="tensorrt"))
     with pytest.raises(InputError, match="none by that name"):
-        Pipeline(landmarks, backend="nothing")
+        Pipeline(name, backend="nothing")
+
+
+def test_mediapipe_s_own_models_place_a_hand_alike_and_are_not_exported(landmarks):
+    hands = []
+    for pipeline in map(Pipeline, ("landmarks", "holistic")):
+        pipeline.process(Frame(0.0, showing("peace")))
+        hands += pipeline.observation.hands
+    ours, theirs = hands
+    np.testing.assert_allclose(ours.landmarks, theirs.landmarks, atol=6)
     with pytest.raises(InputError, match="only for TFLite"):
-        pytest.importorskip("signloop.export.rebuilding").rebuild_networks(landmarks)
+        pytest.importorskip("signloop.export.rebuilding").rebuild_networks(load_pack("holistic"))
 
 
 @needs_videos

@@ -54,16 +54,23 @@ def test_each_hand_is_read_once_however_many_packs_need_it(landmarks, looks):
 def test_landmarks_finds_hands_with_no_download_and_says_what_is_missing(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("SIGNLOOP_CACHE", str(tmp_path))
     engine_set._warn_of_no_people.cache_clear()
-    ((found,),) = followed([showing("palm")], "landmarks")
+    ((found,),) = followed([showing("peace")], "landmarks")
     assert (found.side, found.landmarks.shape, found.person_id) == ("right", (21, 2), None)
     assert "signloop packs fetch" in caplog.text and not (tmp_path / "downloads").exists()
 
 
-def test_signs_fall_back_on_these_networks_when_mediapipe_s_cannot_be_had(tmp_path, monkeypatch, caplog):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("SIGNLOOP_CACHE", str(tmp_path / "file"))
+def test_signs_need_no_download(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIGNLOOP_CACHE", str(tmp_path))
     ((found,),) = followed([showing("palm")], "isl")
-    assert found.landmarks.shape == (21, 2) and "far fewer signs are read right" in caplog.text
+    assert found.landmarks.shape == (21, 2) and not (tmp_path / "downloads").exists()
+
+
+@pytest.mark.parametrize("colour", [(1, 1, 1), (0.15, 0.15, 0.15), (1.3, 0.8, 0.3)])
+def test_landmarks_stay_in_place_in_grey_in_the_dark_and_in_blue(colour):
+    images = [showing("peace", (100 + 8 * index, 120)) for index in range(4)]
+    changed = [(cv2.cvtColor(one, cv2.COLOR_BGR2GRAY)[..., None] * colour).clip(0, 255).astype("u1") for one in images]
+    (wanted,), (found,) = (followed(own, "landmarks")[-1] for own in (images, changed))
+    assert np.linalg.norm(found.landmarks - wanted.landmarks, axis=1).mean() < 0.06 * np.ptp(wanted.landmarks[:, 1])
 
 
 @pytest.mark.parametrize("other", ["left", "right"])

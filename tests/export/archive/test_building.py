@@ -146,18 +146,18 @@ def test_the_installer_and_the_unit_agree():
     assert {f"ExecStart={layout.HOME}/current/venv/bin/signloop", str(layout.STATE), str(layout.PROFILE)} <= words
 
 
-def test_a_device_gets_the_landmarks_pack_when_it_needs_it_and_downloads_nothing(tmp_path, motions, landmarks):
+def test_a_device_gets_the_body_models_when_it_needs_them_and_downloads_nothing(tmp_path, motions, landmarks):
     def own_wheel(packs):
         with zipfile.ZipFile(build_archive(packs, tmp_path / "a.zip")) as archive:
             (name,) = [name for name in archive.namelist() if name.startswith("wheels/signloop-")]
             return zipfile.ZipFile(archive.extract(name, tmp_path))
 
-    assert "signloop/edge/packs/landmarks/pack.json" not in own_wheel("gestures").namelist()
+    assert "signloop/edge/packs/people/pack.json" not in own_wheel("gestures").namelist()
     flat = replace(motions, manifest=motions.manifest.model_copy(update={"inputs": Modalities(hand_dims=2)}))
     own_wheel(flat).extractall(site := tmp_path / "site")
     # With a file in its place, the cache can neither give nor take anything.
     environment = os.environ | {"PYTHONPATH": str(site), "SIGNLOOP_CACHE": str(tmp_path / "a.zip")}
-    code = "from signloop.edge import load_pack; print(load_pack('landmarks').folder)"
+    code = "from signloop.edge import load_pack; print(load_pack('people').folder)"
     found = subprocess.run([sys.executable, "-c", code], env=environment, cwd=site, capture_output=True, text=True)
-    assert found.stdout.strip() == str(site / "signloop" / "edge" / "packs" / "landmarks")
-    assert load_pack(found.stdout.strip()).contents == landmarks.contents
+    assert found.stdout.strip() == str(site / "signloop" / "edge" / "packs" / "people")
+    assert load_pack(found.stdout.strip()).contents == load_pack("people").contents
