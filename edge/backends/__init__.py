@@ -13,7 +13,7 @@ from signloop.edge.backends.opening import open_networks
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.pack import Pack
 
-__all__ = ["BACKENDS", "Network", "backend_threads", "choose_backend", "load_networks", "run_batch"]
+__all__ = ["BACKENDS", "Network", "backend_threads", "borrowed_backend", "choose_backend", "load_networks", "run_batch"]
 
 _threads = ContextVar("backend_threads", default=1)
 
@@ -36,6 +36,15 @@ def choose_backend(pack: Pack, wanted: str) -> str:
     return str(_choices(pack, wanted, _threads.get())[0])
 
 
+def borrowed_backend(pack: Pack, wanted: str) -> str:
+    """For a starter pack that runs unnamed. Users can't export that, so their variant holds only if it has it."""
+    name, _, variant = (wanted := _meant(wanted)).partition(":")
+    if not variant or all(variant in files.variants for files in pack.manifest.networks.values()):
+        return wanted
+    logging.getLogger("signloop").info("%s has no models for %s, so it runs on %s.", pack.name, wanted, name)
+    return name
+
+
 def load_networks(pack: Pack, wanted: str = "auto", threads: int | None = None) -> dict[str, Network]:
     """Each of the pack's networks, warmed. What one holds is released with the last reference to it, or at exit."""
     threads = threads or _threads.get()
@@ -50,9 +59,12 @@ def load_networks(pack: Pack, wanted: str = "auto", threads: int | None = None) 
     return open_networks(pack, choice, threads)
 
 
+def _meant(wanted: str) -> str:
+    return (os.environ.get("SIGNLOOP_BACKEND") or wanted) if wanted == "auto" else wanted
+
+
 def _choices(pack: Pack, wanted: str, threads: int) -> list[Choice]:
-    if wanted == "auto":
-        wanted = os.environ.get("SIGNLOOP_BACKEND") or wanted
+    wanted = _meant(wanted)
     if stays_on_tflite(pack) and (name := wanted.partition(":")[0]) in (*BACKENDS, "auto"):
         wanted = name if name == "tflite-runtime" else "litert"
     return by_speed(pack, threads) if wanted == "auto" else [named_choice(pack, wanted)]

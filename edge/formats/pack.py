@@ -270,6 +270,11 @@ def load_starter(name: str) -> Pack:
     return PackSources(STARTER_PACKS / name).fetch()
 
 
+def lender_of(manifest: Manifest) -> Pack | None:
+    """The starter pack whose networks run before this pack's own, if there is one."""
+    return load_starter(HANDS) if manifest.pose is not None and manifest.pose.method == "refined" else None
+
+
 def phrases_of(folder: Path) -> Path:
     return find_file(folder, PHRASES)
 

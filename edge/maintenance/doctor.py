@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from signloop.edge.backends import BACKENDS, choose_backend
+from signloop.edge.backends import BACKENDS, borrowed_backend, choose_backend
 from signloop.edge.backends.catalogue import installed_backends
 from signloop.edge.backends.trials import run_trials
 from signloop.edge.commands.commander import check_commands
@@ -19,9 +19,8 @@ from signloop.edge.kiosk.http.tls import check_certificate
 from signloop.edge.kiosk.visitor.phrases import load_phrases
 from signloop.edge.maintenance.doctor_camera import check_camera
 from signloop.edge.maintenance.doctor_findings import Finding
-from signloop.edge.maintenance.fitting import needs_people_pack
+from signloop.edge.maintenance.fitting import borrowed_packs, needs_people_pack
 from signloop.edge.maintenance.store import installed_names, newest_whole, stored_copies
-from signloop.edge.perception.body.tracker import tracker_backend
 from signloop.edge.perception.body.view import BODY
 from signloop.edge.sinks.mqtt.broker import checked_broker, queue_folder
 from signloop.firmware_config.profile import Profile
@@ -39,14 +38,16 @@ def examine(named: Sequence[str], state: Path | None, profile: Profile, source: 
     yield from _folders(profile)
     yield from _settings(profile)
     yield from of_packs
+    borrowed = [pack for pack in packs if pack.manifest.kind == BODY]
     try:
+        borrowed += borrowed_packs(meant)
         check_commands(profile.commands, meant)
         if needs_people_pack(meant, profile) and not is_here(PEOPLE):
             detail = f"the models of the pack '{PEOPLE}' are not here yet, so only hands are found in colour"
             yield Finding("packs", "warning", detail, "Run `signloop packs fetch` with a network.")
     except InputError as error:
         yield Finding.of("packs", error)
-    yield from _backends(packs, profile.backend)
+    yield from _backends([pack for pack in packs if pack.manifest.kind != BODY], profile.backend, borrowed)
 
 
 def _packs(named: Sequence[str], state: Path | None, packs: list[Pack]) -> Iterator[Finding]:
@@ -123,21 +124,18 @@ def _installed(state: Path, packs: list[Pack]) -> Iterator[Finding]:
             yield Finding("packs", "ok", f"{name} is whole")
 
 
-def _asked_of(pack: Pack, wanted: str) -> str:
-    return tracker_backend(pack, wanted) if pack.manifest.kind == BODY else wanted
-
-
-def _backends(packs: Sequence[Pack], wanted: str) -> Iterator[Finding]:
+def _backends(packs: Sequence[Pack], wanted: str, borrowed: Sequence[Pack] = ()) -> Iterator[Finding]:
     """A back end that fails is a fault only if the profile names it, or if a pack is left with none."""
     for name, reason in installed_backends().items():
         if reason is not None and BACKENDS[name].absence():
             yield Finding("backends", "skipped", f"{name}: {reason}", BACKENDS[name].remedy)
         elif reason is not None:
             yield Finding("backends", "warning", f"{name}: {reason}", BACKENDS[name].remedy)
-    for pack in packs:
+    for pack in (*packs, *borrowed):
+        asked = borrowed_backend(pack, wanted) if pack in borrowed else wanted
         trials, needed = run_trials(pack), None
         try:
-            needed = None if wanted == "auto" and trials else choose_backend(pack, _asked_of(pack, wanted))
+            needed = None if wanted == "auto" and trials else choose_backend(pack, asked)
         except InputError as error:
             yield Finding.of("backends", error)
         for trial in trials:

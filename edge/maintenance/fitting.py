@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from signloop.edge.backends.catalogue import choices_in, stays_on_tflite
 from signloop.edge.commands.commander import check_commands
 from signloop.edge.core.errors import InputError
-from signloop.edge.formats.pack import LANDMARKS, PEOPLE, Pack, load_starter
+from signloop.edge.formats.pack import LANDMARKS, PEOPLE, Pack, lender_of, load_starter
 from signloop.edge.perception.engine_set import pose_pack, reads_landmarks
 from signloop.edge.sources.rtsp import check_address
 from signloop.firmware_config.profile import Profile
@@ -19,6 +19,16 @@ def needs_people_pack(packs: Sequence[Pack], profile: Profile) -> bool:
     pose = pose_pack(packs)
     has_signer = any(reads_landmarks(pack.manifest.inputs) for pack in packs) if pose is None else pose.pose.with_people
     return has_signer or knows_operator or "signals" in kinds
+
+
+def borrowed_packs(packs: Sequence[Pack]) -> list[Pack]:
+    """The starter packs that find hands for `packs`, and whose networks are not among theirs."""
+    has_default = pose_pack(packs) is None and any(reads_landmarks(pack.manifest.inputs) for pack in packs)
+    borrowed = [load_starter(LANDMARKS)] if has_default else []
+    for lender in filter(None, [lender_of(pack.manifest) for pack in (*packs, *borrowed)]):
+        if all(lender.manifest.networks != pack.manifest.networks for pack in (*packs, *borrowed)):
+            borrowed.append(lender)
+    return borrowed
 
 
 def check_fit(packs: Sequence[Pack], profile: Profile) -> None:

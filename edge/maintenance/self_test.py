@@ -17,7 +17,7 @@ import numpy as np
 
 from signloop.calibration.kinect import DEPTH_MODES
 from signloop.calibration.lens import Lens
-from signloop.edge.backends import backend_threads, choose_backend
+from signloop.edge.backends import backend_threads, borrowed_backend, choose_backend
 from signloop.edge.backends.trials import run_trials
 from signloop.edge.core.clip import Clip, Modalities
 from signloop.edge.core.errors import InputError
@@ -26,7 +26,7 @@ from signloop.edge.device.layout import as_service
 from signloop.edge.device.tuning import open_profile
 from signloop.edge.formats.pack import Pack, load_pack
 from signloop.edge.maintenance.checks import run_checks
-from signloop.edge.maintenance.fitting import check_fit
+from signloop.edge.maintenance.fitting import borrowed_packs, check_fit
 from signloop.edge.recognisers.signs.tracks import LANDMARKS
 from signloop.edge.runtime.running import start
 from signloop.edge.sources.clips import clip_stream, with_colour
@@ -75,12 +75,10 @@ def try_packs(packs: Sequence[Pack], profile_file: Path | None) -> None:
     profile = open_profile(profile_file)
     check_fit(packs, profile)
     with backend_threads(profile.threads):
+        for pack in () if profile.backend == "auto" else borrowed_packs(packs):
+            _check_parity(pack, borrowed_backend(pack, profile.backend))
         for pack in packs:
-            choice = choose_backend(pack, profile.backend)
-            # `auto` chooses only among those that passed.
-            for trial in () if profile.backend == "auto" else run_trials(pack):
-                if trial.choice == choice and not trial.ok:
-                    raise InputError(f"{pack.name} on {choice}", trial.detail, trial.remedy)
+            _check_parity(pack, profile.backend)
             needs = pack.manifest.inputs
             source: Stream | Clip | None = _like_camera(profile) if profile_file else None
             # A camera has no landmarks of its own.
@@ -99,6 +97,14 @@ def try_packs(packs: Sequence[Pack], profile_file: Path | None) -> None:
 
         # Drawing has kernels of its own. Nothing is served.
         LiveImage()
+
+
+def _check_parity(pack: Pack, backend: str) -> None:
+    choice = choose_backend(pack, backend)
+    # `auto` chooses only among those that passed.
+    for trial in () if backend == "auto" else run_trials(pack):
+        if trial.choice == choice and not trial.ok:
+            raise InputError(f"{pack.name} on {choice}", trial.detail, trial.remedy)
 
 
 def _like_camera(profile: Profile) -> Stream | None:

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Literal, TypeVar, cast
 
 from signloop.calibration.skin import Ellipse
-from signloop.edge.backends import Network, backend_threads
+from signloop.edge.backends import Network, backend_threads, borrowed_backend
 from signloop.edge.core.clip import JOINT_NAMES, Modalities
 from signloop.edge.core.errors import InputError
 from signloop.edge.formats.fetching import is_here
@@ -45,9 +45,9 @@ class EngineSet:
         # Where people may wear suits and stand far off: the body network that was tuned for them.
         self.suit_network: Network | None = None
 
-    def pose(self, pack: Pack) -> PoseEngine:
+    def pose(self, pack: Pack, is_default: bool = False) -> PoseEngine:
         """For a pose pack, whose landmarks the other packs then read, or for gestures that go by landmarks."""
-        engine = self._named(self._pose_engine(pack), pack)
+        engine = self._named(self._pose_engine(pack, is_default), pack)
         if pack.manifest.kind == "pose":
             self.pose_pack = pack
         return engine
@@ -69,7 +69,8 @@ class EngineSet:
         """The engine that gives the signer's hands in `stream`. The default one is loaded when first needed."""
         if self.pose_pack is not None:
             return self._pose_engine(self.pose_pack)
-        return self._pose_engine(self._default_pose) if wants_landmarks(stream.contents, needs) else None
+        is_wanted = wants_landmarks(stream.contents, needs)
+        return self._pose_engine(self._default_pose, is_default=True) if is_wanted else None
 
     def people(self) -> "PeopleEngine":
         """Its models are downloaded if they are not here yet."""
@@ -111,12 +112,13 @@ class EngineSet:
         self.urgent += [engine] * (pack.manifest.kind != "pose")
         return engine
 
-    def _pose_engine(self, pack: Pack) -> PoseEngine:
+    def _pose_engine(self, pack: Pack, is_default: bool = False) -> PoseEngine:
         require_opencv()
         from signloop.edge.perception.loading.pose import check_pose_pack, load_pose_engine
 
         check_pose_pack(pack)
-        return self._shared(pack, pack.pose.method, lambda: load_pose_engine(pack, self.backend))
+        backend = borrowed_backend(pack, self.backend) if is_default else self.backend
+        return self._shared(pack, pack.pose.method, lambda: load_pose_engine(pack, backend))
 
     def _shared(self, pack: Pack, settings: object, load: Callable[[], _Shared]) -> _Shared:
         key = repr(settings), repr(pack.manifest.networks)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from queue import SimpleQueue
@@ -25,7 +26,7 @@ from signloop.edge.formats.clip import save_clip
 from signloop.edge.formats.dataset import Entry
 from signloop.edge.formats.fetching import is_here
 from signloop.edge.formats.media import DAMAGE_REMEDY, VIDEO_SUFFIXES, stated_seconds
-from signloop.edge.formats.pack import LANDMARKS, PEOPLE, Pack, PackLike, as_pack, load_starter
+from signloop.edge.formats.pack import LANDMARKS, PEOPLE, Pack, PackLike, as_pack, lender_of, load_starter
 from signloop.edge.perception.engine_set import EngineSet
 from signloop.edge.perception.perception import Perception
 from signloop.edge.recording.growing import file_stem
@@ -42,7 +43,7 @@ class Extractor:
     def __init__(
         self, pose: PackLike | None = None, backend: str = "auto", mirror: bool = False, console: Console | None = None
     ) -> None:
-        self._pack = None if pose is None else as_pack(pose)
+        self._pack, self._is_default = None if pose is None else as_pack(pose), pose is None
         self._backend, self._mirror, self._console = backend, mirror, console or Console(quiet=True)
 
     @property
@@ -50,10 +51,15 @@ class Extractor:
         self._pack = self._pack or load_starter(LANDMARKS)
         return self._pack
 
+    @cached_property
+    def _weights(self) -> list[str]:
+        packs = filter(None, (self.pack, lender_of(self.pack.manifest)))
+        return [files.weights.sha256 for pack in packs for files in pack.manifest.networks.values()]
+
     def clip_name(self, video: Path, known_as: str) -> str:
         """A video that was changed, or another pose pack, gives another name."""
         status = video.stat()
-        method = self.pack.pose, [files.weights.sha256 for files in self.pack.manifest.networks.values()], self._mirror
+        method = self.pack.pose, self._weights, self._mirror
         has_people = self.pack.pose.with_people and is_here(PEOPLE)
         return hashed_name(video.stem, known_as, status.st_size, status.st_mtime_ns, method, has_people)
 
@@ -94,7 +100,7 @@ class Extractor:
         workers, idle, stop = min(usable_cores(), len(missing)), SimpleQueue[Perception](), threading.Event()
         for _ in range(workers):
             perception = Perception(EngineSet(self._backend))
-            perception.engines.pose(self.pack)
+            perception.engines.pose(self.pack, self._is_default)
             idle.put(perception)
 
         def write(video: Video) -> InputError | None:

@@ -137,7 +137,7 @@ def opened(
         unplayed = held.enter_context(ExitStack())
         unplayed.callback(first.close)
         if pose is None and first.contents == Modalities(colour=True) and not session.settings.colour:
-            engines.pose(pose := load_starter(LANDMARKS))
+            engines.pose(pose := load_starter(LANDMARKS), is_default=True)
         contents, hooks = perceived(first, (), pose, session.stored_joints), Hooks()
         if pose is not None and not contents.colour:
             raise InputError(first.name, "it has no colour for the pose pack to read", "Leave out --pose.")

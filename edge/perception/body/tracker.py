@@ -1,14 +1,13 @@
 """Following one person's joints through depth frames."""
 
-import logging
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from signloop.edge.backends import Network, load_networks
+from signloop.edge.backends import Network, borrowed_backend, load_networks
 from signloop.edge.core.clip import JOINT_NAMES, Clip
-from signloop.edge.formats.pack import STARTER_PACKS, Pack, load_pack
+from signloop.edge.formats.pack import STARTER_PACKS, load_pack
 from signloop.edge.perception.body.scene import SIGNER_M, BodyDetection, DepthScene
 from signloop.edge.perception.body.view import BODY
 from signloop.kernels.body_frame import FORGET_S
@@ -140,17 +139,9 @@ def _remoteness(chests: np.ndarray) -> np.ndarray:
     return chests[..., 2] + np.abs(chests[..., 0])
 
 
-def tracker_backend(pack: Pack, wanted: str) -> str:
-    """Users can't export this pack, so a variant that they chose for their own is asked of it only if it has that."""
-    name, _, variant = wanted.partition(":")
-    return wanted if variant in pack.manifest.networks[BODY].variants else name
-
-
 def load_tracker(backend: str = "auto") -> BodyTracker:
     pack = load_pack(STARTER_PACKS / BODY)
-    if (own := tracker_backend(pack, backend)) != backend:
-        logging.getLogger("signloop").info("The body tracker has no models for %s, so it runs on %s.", backend, own)
-    network = load_networks(pack, own)[BODY]
+    network = load_networks(pack, borrowed_backend(pack, backend))[BODY]
     # Looking at a box loads every kernel before the first tick needs one.
     depth_mm = np.pad(np.full((40, 30), 1500, np.uint16), 20)
     scene = DepthScene(network, depth_mm, np.array([100.0, 100, 35, 40]), None)

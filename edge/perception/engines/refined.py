@@ -1,11 +1,12 @@
 """The default engine for signs: the tuned networks find a hand, and a larger one, the refiner, places its landmarks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from signloop.edge.backends import Network
+from signloop.edge.backends import Network, run_batch
 from signloop.edge.core.probabilities import sigmoid
 from signloop.edge.perception.engine import FOUND, FOUND_AT_WRIST
 from signloop.edge.perception.engines.mediapipe import crop_region, picked
@@ -48,15 +49,20 @@ class RefinedEngine(PoseEngine):
         return replace(rough, features=None)
 
     def refine(self, image: np.ndarray, region: Region) -> PoseDetection:
-        if (hand := self._centred(image, region)).presence >= FOUND:
-            return hand
+        return self.refine_all(image, [region])[0]
+
+    def refine_all(self, image: np.ndarray, regions: Sequence[Region]) -> list[PoseDetection]:
+        pairs = zip(regions, self._centred_all(image, regions), strict=True)
+        return [hand if hand.presence >= FOUND else self._rescued(image, region, hand) for region, hand in pairs]
+
+    def around(self, landmarks: np.ndarray) -> Region:
+        return crop_region(landmarks)
+
+    def _rescued(self, image: np.ndarray, region: Region, hand: PoseDetection) -> PoseDetection:
         rough = self._tuned.refine(image, replace(region, side=region.side / _WIDER))
         if rough.presence >= WORTH_REFINING:
             hand = max(hand, self._centred(image, self.around(rough.landmarks)), key=lambda one: one.presence)
         return self._better(hand, rough)
-
-    def around(self, landmarks: np.ndarray) -> Region:
-        return crop_region(landmarks)
 
     def _seconded(self, image: np.ndarray, hand: PoseDetection) -> PoseDetection:
         if not FOUND_AT_WRIST <= hand.presence < _DOUBTFUL:
@@ -68,15 +74,27 @@ class RefinedEngine(PoseEngine):
         return replace(rough, features=None) if fine.presence < FOUND and rough.presence >= _SURE else fine
 
     def _centred(self, image: np.ndarray, region: Region) -> PoseDetection:
-        """A hand that turns out to lie elsewhere than its crop is read again there."""
-        hand = self._read(image, region)
-        if hand.presence >= WORTH_REFINING and not region.is_near(wanted := self.around(hand.landmarks)):
-            return self._read(image, wanted)
-        return hand
+        return self._centred_all(image, [region])[0]
 
-    def _read(self, image: np.ndarray, region: Region) -> PoseDetection:
-        said = self._refiner(standardise(picked(image, region, FINE_CROP_PX, cv2.BORDER_REPLICATE)[None]))[0]
-        flat, solid, logits = np.split(said.astype(np.float64), np.cumsum(FINE_VALUES[:2]))
-        landmarks, shape = region.to_image(0.5 + FINE_UNIT * flat.reshape(-1, 2)), SHAPE_UNIT_M * solid.reshape(-1, 3)
-        presence, right = sigmoid(logits).tolist()
-        return PoseDetection.of(landmarks, region.turned_back(shape - shape[WRIST]), presence, right)
+    def _centred_all(self, image: np.ndarray, regions: Sequence[Region]) -> list[PoseDetection]:
+        """A hand that turns out to lie elsewhere than its crop is read again there."""
+        hands = self._read(image, regions)
+        due = {
+            number: wanted
+            for number, (hand, region) in enumerate(zip(hands, regions, strict=True))
+            if hand.presence >= WORTH_REFINING and not region.is_near(wanted := self.around(hand.landmarks))
+        }
+        for number, hand in zip(due, self._read(image, list(due.values())), strict=True):
+            hands[number] = hand
+        return hands
+
+    def _read(self, image: np.ndarray, regions: Sequence[Region]) -> list[PoseDetection]:
+        crops = [standardise(picked(image, one, FINE_CROP_PX, cv2.BORDER_REPLICATE)[None]) for one in regions]
+        return [_hand_of(said, one) for (said,), one in zip(run_batch(self._refiner, crops), regions, strict=True)]
+
+
+def _hand_of(said: np.ndarray, region: Region) -> PoseDetection:
+    flat, solid, logits = np.split(said.astype(np.float64), np.cumsum(FINE_VALUES[:2]))
+    landmarks, shape = region.to_image(0.5 + FINE_UNIT * flat.reshape(-1, 2)), SHAPE_UNIT_M * solid.reshape(-1, 3)
+    presence, right = sigmoid(logits).tolist()
+    return PoseDetection.of(landmarks, region.turned_back(shape - shape[WRIST]), presence, right)

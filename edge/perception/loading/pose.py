@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from signloop.edge.backends import Network, load_networks
-from signloop.edge.formats.pack import HANDS, Manifest, Pack, load_starter, misfit
+from signloop.edge.backends import Network, borrowed_backend, load_networks
+from signloop.edge.formats.pack import Manifest, Pack, lender_of, misfit
 from signloop.edge.formats.settings.pose import HAND_RECROP, LANDMARKER, POSE_DETECTOR, REFINER
 from signloop.edge.perception.engines import cascade, holistic, mediapipe, refined, tuned, tuned_format
 from signloop.edge.perception.engines.pose import PoseEngine
@@ -50,8 +50,8 @@ def load_pose_engine(pack: Pack, backend: str = "auto") -> PoseEngine:
 def pose_engine_of(manifest: Manifest, networks: Mapping[str, Network], backend: str = "litert") -> PoseEngine:
     """`backend` runs the networks that the pack borrows."""
     assert manifest.pose is not None
-    if manifest.pose.method == "refined":
-        small = load_networks(load_starter(HANDS), backend)
+    if (lender := lender_of(manifest)) is not None:
+        small = load_networks(lender, borrowed_backend(lender, backend))
         return refined.RefinedEngine(tuned.TunedEngine(small[POSE_DETECTOR], small[LANDMARKER]), networks[REFINER])
     if manifest.pose.method == "holistic":
         return holistic.HolisticEngine(networks)

@@ -2,9 +2,10 @@ import sys
 
 import numpy as np
 import pytest
+from hands import showing
 from helpers import said, signed
 
-from signloop.edge import InputError, run
+from signloop.edge import Frame, InputError, Pipeline, run
 from signloop.edge.backends import BACKENDS, backend_threads, choose_backend, load_networks
 from signloop.edge.backends.catalogue import installed_backends
 
@@ -91,3 +92,14 @@ def test_threads_reach_the_runtimes(motions, monkeypatch):
             load_networks(motions, backend, threads=3)
         load_networks(motions, backend)
         assert counts == [threads for threads in (2, 3, 1) for _ in motions.manifest.networks]
+
+
+def test_borrowed_hand_networks_run_beside_a_variant_that_they_lack(with_every_onnx, cache, monkeypatch):
+    image, variant = showing("peace"), "onnx:onnx-fp16"
+    pipelines = [Pipeline(with_every_onnx(name), backend=variant) for name in ("landmarks", "fingerspelling")]
+    monkeypatch.setenv("SIGNLOOP_BACKEND", variant)
+    for pipeline in (*pipelines, Pipeline(with_every_onnx("fingerspelling"))):
+        pipeline.process(Frame(0.0, image))
+        assert [hand.side for hand in pipeline.observation.hands] == ["right"]
+    with pytest.raises(InputError, match="landmarks: it has no onnx-fp16 models"):
+        Pipeline("landmarks")

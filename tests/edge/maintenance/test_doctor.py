@@ -9,10 +9,11 @@ from devices import damage, edition, kinect_libraries, unrunnable
 from fake_webcam import plug_in
 from in_process import signloop
 
+from signloop.edge import InputError, load_pack
 from signloop.edge.backends.trials import Trial
 from signloop.edge.device import cameras
 from signloop.edge.device.tuning import open_profile
-from signloop.edge.maintenance import doctor, doctor_camera, store_updates
+from signloop.edge.maintenance import doctor, doctor_camera, self_test, store_updates
 from signloop.edge.maintenance.doctor_camera import check_camera, plugged_in_source
 from signloop.edge.maintenance.doctor_opengl import opengl_state
 from signloop.edge.maintenance.store import stored_copies
@@ -153,3 +154,26 @@ def test_a_kiosks_token_and_phrases_are_read(tmp_path):
     (tmp_path / "token").write_text("a-token-for-the-tests")
     (tmp_path / "phrases.csv").write_text("glosses,text\nwave,Hello.")
     assert [finding.status for finding in doctor._settings(profile)] == ["ok", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("named", "faulty"),
+    [(["isl"], ["landmarks", "hands"]), (["isl", "gestures"], ["gestures", "landmarks"]), (["motions"], [])],
+)
+def test_the_networks_that_find_hands_for_a_pack_are_checked_with_it(machine, monkeypatch, named, faulty):
+    def trials(pack):
+        return [Trial("onnx", 1.0 if pack.manifest.pose is None else None, "wrong", "Use another.")]
+
+    monkeypatch.setattr(doctor, "run_trials", trials)
+    found = faults(doctor.examine(named, None, open_profile(None, backend="onnx"), None))
+    assert found == " | ".join(f"backends: {name} on onnx: wrong" for name in faulty)
+
+
+def test_an_update_fails_if_the_networks_that_it_borrows_are_wrong(tmp_path, monkeypatch):
+    def trials(pack):
+        return [Trial("onnx", None if pack.name == "hands" else 1.0, "wrong", "Use another.")]
+
+    monkeypatch.setattr(self_test, "run_trials", trials)
+    (tmp_path / "profile.toml").write_text('backend = "onnx"')
+    with pytest.raises(InputError, match="hands on onnx: wrong"):
+        self_test.try_packs([load_pack("isl")], tmp_path / "profile.toml")

@@ -8,9 +8,12 @@ from helpers import of_type
 from profiles import profile_of
 
 from signloop.calibration.lens import Lens, Rig
-from signloop.edge import Frame, Pipeline, run
+from signloop.edge import Frame, Pipeline, load_pack, run
+from signloop.edge.backends import load_networks
+from signloop.edge.backends.batches import BatchedNetwork
 from signloop.edge.perception import engine_set
 from signloop.edge.perception.engines import tuned
+from signloop.edge.perception.loading.pose import pose_engine_of
 from signloop.simulation.hands.video import filmed, with_hand
 
 WIDE = cv2.resize(WALL, (1280, 720))
@@ -71,6 +74,19 @@ def test_landmarks_stay_in_place_in_grey_in_the_dark_and_in_blue(colour):
     changed = [(cv2.cvtColor(one, cv2.COLOR_BGR2GRAY)[..., None] * colour).clip(0, 255).astype("u1") for one in images]
     (wanted,), (found,) = (followed(own, "landmarks")[-1] for own in (images, changed))
     assert np.linalg.norm(found.landmarks - wanted.landmarks, axis=1).mean() < 0.06 * np.ptp(wanted.landmarks[:, 1])
+
+
+def test_the_refiner_reads_all_hands_in_one_batch():
+    pack, sizes = load_pack("landmarks"), []
+    refiner = load_networks(pack)["refiner"]
+    batched = BatchedNetwork(lambda crops: sizes.append(len(crops)) or list(map(refiner, crops)))
+    engine = pose_engine_of(pack.manifest, {"refiner": batched})
+    image = showing("peace", (230, 120), 90, showing("peace", (90, 120), 90))
+    regions = [engine.around(one.landmarks) for one in engine.read_still(image)]
+    alone = [engine.refine(image, region).landmarks for region in regions]
+    sizes.clear()
+    np.testing.assert_array_equal([one.landmarks for one in engine.refine_all(image, regions)], alone)
+    assert sizes[0] == 2
 
 
 @pytest.mark.parametrize("other", ["left", "right"])
