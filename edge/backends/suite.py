@@ -15,6 +15,9 @@ from signloop.edge.backends.references import PROBES, probes_for, sketch
 # Errors as a share of the output's size. Unrelated outputs give about 1.
 _LARGEST_ERROR = {"onnx": 0.01, "tflite-float": 0.01, "onnx-fp16": 0.05, "onnx-int8": 0.15, "tflite-int8": 0.15}
 _REPEAT_ERROR = 1e-4
+# In a deep INT8 network, one rounding that falls the other way changes all later ones. Such a network may be off by
+# twice what a nudge of its input does, up to the second figure.
+_NUDGE, _LARGEST_ROUNDING_ERROR = 1e-3, 0.4
 
 
 class Mismatch(Exception):
@@ -37,8 +40,12 @@ def check_network(network: Network, reference: np.ndarray | None, input_shape: t
         raise Mismatch("a later call overwrites an earlier output")
     errors = [0.0] if reference is None else list(map(_error, reference, map(sketch, got)))
     # The median, since a recurrent network can now and then blow up one rounding.
-    if not (error := float(np.median(errors))) <= _LARGEST_ERROR[variant]:
-        raise Mismatch(f"its outputs are {error:.1%} off, and the limit is {_LARGEST_ERROR[variant]:.0%}")
+    error, limit = float(np.median(errors)), _LARGEST_ERROR[variant]
+    if error > limit and variant.endswith("int8"):
+        moved = np.median([_error(out, network(probe + _NUDGE)) for probe, out in zip(probes, got, strict=True)])
+        limit = max(limit, min(2 * float(moved), _LARGEST_ROUNDING_ERROR))
+    if not error <= limit:
+        raise Mismatch(f"its outputs are {error:.1%} off, and the limit is {limit:.0%}")
 
     def repeats(index: int, values: np.ndarray) -> bool:
         return _error(got[index], network(values)) <= _REPEAT_ERROR

@@ -79,3 +79,19 @@ def test_a_sketch_keeps_the_size_of_an_error_in_one_value_or_in_all(size):
     rng = np.random.default_rng(size)
     for error in (rng.normal(size=size), np.ones(size), np.eye(1, size, 7)):
         assert np.linalg.norm(sketch(error)) == pytest.approx(np.linalg.norm(error), rel=0.25)
+
+
+def test_an_int8_network_may_be_off_by_its_own_rounding_and_no_more():
+    def rounding(share, phase=0.0):
+        return lambda values: sound(values) * (1 + share * np.sin(3e3 * sound(values) + phase))
+
+    def check(network, plain, variant="tflite-int8"):
+        return check_network(network, reference_of(plain, SHAPE), SHAPE, variant)
+
+    assert check(rounding(0.2, 2.0), rounding(0.2)) > 0.15
+    with pytest.raises(Mismatch, match="the limit is 15%"):
+        check(lambda values: sound(values) * np.float32(1.2), sound)
+    with pytest.raises(Mismatch, match="the limit is 40%"):
+        check(rounding(1.0, 2.0), rounding(1.0))
+    with pytest.raises(Mismatch, match="the limit is 5%"):
+        check(rounding(0.2, 2.0), rounding(0.2), "onnx-fp16")
