@@ -77,6 +77,8 @@ class Engine(ABC, Generic[D]):
     only_carries = False
     # For how long a hand that has not moved goes without a new look.
     rest_s = 0.0
+    # For how long a proposal that was no hand is not tried again.
+    refused_s = 0.0
     # With this, a large image is also searched in tiles, and each view mostly when it has changed.
     view: DetectorView | None = None
 

@@ -15,6 +15,7 @@ from signloop.edge.core.observation import Detection, EngineOutput
 from signloop.edge.perception.crossings import Crossings
 from signloop.edge.perception.engine import FOUND, FOUND_AT_WRIST, Engine, HandFilter
 from signloop.edge.perception.people import PeopleTracker
+from signloop.edge.perception.refusals import Refusals
 from signloop.edge.perception.regions import Region
 from signloop.edge.perception.search import Search
 from signloop.edge.perception.track import Track, Trail, look_for
@@ -37,6 +38,7 @@ class _Searcher:
 
     search: Search[Sequence[Region]]
     crossings: Crossings
+    refusals: Refusals
     is_urgent: bool = False
     untried: list[Region] = field(default_factory=list)
     # Where another sensor expects a hand in this frame, and where other engines see one.
@@ -74,7 +76,9 @@ class HandTracker:
         self._limit, self._classifiers = max_hands or math.inf, classifiers
         self._searchers = {
             engine: self._searchers.get(engine)
-            or _Searcher(Search(engine.detect_in, engine.search_s, self._beside), Crossings(engine))
+            or _Searcher(
+                Search(engine.detect_in, engine.search_s, self._beside), Crossings(engine), Refusals(engine.refused_s)
+            )
             for engine in engines
         }
         for engine, searcher in self._searchers.items():
@@ -85,7 +89,7 @@ class HandTracker:
     def reset(self) -> None:
         for engine, searcher in self._searchers.items():
             searcher.search.reset()
-            searcher.crossings = Crossings(engine)
+            searcher.crossings, searcher.refusals = Crossings(engine), Refusals(engine.refused_s)
             searcher.untried, searcher.searched_at, searcher.planner = [], -math.inf, None
         self._tracks, self._ids = [], itertools.count()
 
@@ -161,8 +165,14 @@ class HandTracker:
             return tries
         seen = self._seen(engine, t)
         untried = [region for region in searcher.untried if not any(one.covers(region) for one in seen)]
+        untried = [region for region in untried if not searcher.refusals.has(region, t)]
         tried, searcher.untried = untried[:tries], untried[tries:]
-        self._add(engine, [engine.settle(image, region) for region in tried], t)
+        hands = [engine.settle(image, region) for region in tried]
+        for region, hand in zip(tried, hands, strict=True):
+            # A hint has no score, which would rise when a hand comes into it.
+            if hand.presence < FOUND and region.score:
+                searcher.refusals.note(region, t)
+        self._add(engine, hands, t)
         return tries - len(tried)
 
     def _views(self, engine: Engine, searcher: _Searcher, image: np.ndarray, t: float) -> list[np.ndarray]:

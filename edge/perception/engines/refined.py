@@ -28,7 +28,7 @@ class RefinedEngine(PoseEngine):
     """The refiner knows more poses, and the landmarker more gloves. So each reads the hands that the other can't."""
 
     view, takes_hints = TunedEngine.view, True
-    relaxed_every_s = 0.5
+    relaxed_every_s, rest_s, refused_s = 0.5, 0.15, 0.5
     close_up_angles_rad = (0.0,)
 
     def __init__(self, tuned: TunedEngine, refiner: Network) -> None:
@@ -39,7 +39,10 @@ class RefinedEngine(PoseEngine):
 
     def settle(self, image: np.ndarray, region: Region) -> PoseDetection:
         if region.is_rough:
-            return self._seconded(image, self.refine(image, region))
+            # Most wrists that are tried have no hand in view. A glove that this passes over is left to the detector.
+            hand = self._centred(image, region)
+            is_doubtful = WORTH_REFINING <= hand.presence < FOUND
+            return self._seconded(image, self._rescued(image, region, hand) if is_doubtful else hand)
         if (rough := self._tuned.settle(image, region)).presence >= FOUND:
             return self._better(self._centred(image, self.around(rough.landmarks)), rough)
         if region.score >= _SURE_SCORE:

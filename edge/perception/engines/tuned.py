@@ -45,6 +45,7 @@ class TunedEngine(PoseEngine):
     search_every_s, relaxed_every_s, tries_a_tick, takes_hints = 0.03, 0.19, 3, True
     # These hands give commands, so a bystander's must not get the id of one that has just gone.
     rest_s, same_place = 0.25, 0.8
+    refused_s = 0.19
 
     def __init__(self, detector: Network, landmarker: Network) -> None:
         self._detector, self._landmarker = detector, landmarker

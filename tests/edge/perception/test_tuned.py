@@ -14,6 +14,7 @@ from signloop.edge.backends.batches import BatchedNetwork
 from signloop.edge.perception import engine_set
 from signloop.edge.perception.engines import tuned
 from signloop.edge.perception.loading.pose import pose_engine_of
+from signloop.edge.perception.regions import Region
 from signloop.simulation.hands.video import filmed, with_hand
 
 WIDE = cv2.resize(WALL, (1280, 720))
@@ -43,6 +44,18 @@ def test_a_hand_at_rest_is_seldom_looked_at_and_a_new_gesture_is_seen_at_once(lo
         labels += [one["label"] for one in pipeline.process(Frame(index / 30, noisy))[0]["hands"]]
     assert len(looks) <= 10
     assert labels[:30] == ["peace"] * 30 and "peace" not in labels[31:] and labels[-1] == "palm"
+
+
+def test_what_was_no_hand_is_seldom_checked_again_and_a_hand_in_its_place_is_found_at_once(monkeypatch):
+    tried, settle, palm = [], tuned.TunedEngine.settle, showing("palm", (160, 120), 80)
+
+    def detect(_, image):
+        return [Region(np.array([160.0, 120]), 110.0, score=1.0 if np.array_equal(image, palm) else -0.5)]
+
+    monkeypatch.setattr(tuned.TunedEngine, "detect", detect)
+    monkeypatch.setattr(tuned.TunedEngine, "settle", lambda *arguments: tried.append(None) or settle(*arguments))
+    seen = followed([np.roll(WALL, 40 * index, 1) for index in range(31)] + [palm] * 4)
+    assert len(tried) <= 9 and not any(seen[:31]) and len(seen[-1]) == 1
 
 
 def test_each_hand_is_read_once_however_many_packs_need_it(landmarks, looks):
