@@ -10,16 +10,10 @@ import numpy as np
 
 from benchmarks.accuracy import main
 from benchmarks.packs import OUT, relisted_images, trained
-from signloop.edge.backends import load_networks
+from signloop.edge import Pack
 from signloop.edge.formats.image_set import ImageEntry, load_image_set
-from signloop.edge.perception.engine import FOUND
-from signloop.edge.perception.engines.ss_roi import SsRoiEngine, describe, slopes
 from signloop.edge.sources.image import read_colour
-from signloop.kernels.boxes import overlaps
-from signloop.kernels.phog import orientation_sums, phog
 from signloop.training import evaluate
-from signloop.training.gestures.photos import read_photo
-from signloop.training.gestures.svm import fit_svm, scene
 
 _SHOWN = ("accuracy", "found", "right_passed", "wrong_passed", "none_named", "unknown_passed")
 
@@ -73,7 +67,7 @@ def nus(data: Path) -> None:
     for name, change in changes.items():
         photos = ((change(read_colour(e.path)), replace(e, box=None)) for e in split(data / "nus2", "test"))
         show(f"  {name}", evaluate(pack, written(f"nus2-{name}", photos)))
-    show("  pasted", evaluate(pack, written("nus2-pasted", pasted(data, split(data / "nus2", "test")))))
+    show("  pasted", evaluate(pack, pasted_nus(data)))
 
 
 def unknown(data: Path) -> None:
@@ -83,46 +77,49 @@ def unknown(data: Path) -> None:
     show(f"nus2 without {' and '.join(left_out)}", evaluate(trained(dataset, kind="gestures"), dataset))
 
 
-def skin(data: Path) -> None:
+def skin_sets(data: Path) -> dict[str, Path]:
+    """nus2 has only its 160x120 images here, as in the paper."""
     small = [e for e in load_image_set(data / "nus2") if e.box and not e.person.startswith("n")]
-    for dataset, effort in (
-        (at_random("nus2-small-random", small), "2.5"),
-        (at_random("marcel-random", load_image_set(data / "marcel")), "0.7"),
-        (relisted_images("nus2-small-by-person", small), "0.7"),
-        (data / "marcel", "0.7"),
-    ):
-        pack = trained(dataset, "--method", "skin-cnn", "--effort", effort, kind="gestures")
-        show(f"{dataset.name}, skin-cnn", evaluate(pack, dataset))
+    return {
+        "nus2 at random": at_random("nus2-small-random", small),
+        "marcel at random": at_random("marcel-random", load_image_set(data / "marcel")),
+        "nus2 by person": relisted_images("nus2-small-by-person", small),
+    }
+
+
+def skin_pack(dataset: Path) -> Pack:
+    effort = "1" if dataset.name == "nus2-small-random" else "0.2"
+    return trained(dataset, "--method", "skin-cnn", "--effort", effort, kind="gestures")
+
+
+def skin(data: Path) -> None:
+    for name, dataset in skin_sets(data).items():
+        show(f"{name}, skin-cnn", evaluate(skin_pack(dataset), dataset))
+
+
+def lenet_sets(data: Path) -> dict[str, Path]:
+    dataset = data / "lis_letters"
+    return {"at random": at_random("lis-random", load_image_set(dataset)), "by person": dataset}
+
+
+def ss_roi_pack(dataset: Path) -> Pack:
+    effort = "0.25" if dataset.name == "nus2" else "0.2"
+    return trained(dataset, "--method", "ss-roi", "--effort", effort, kind="gestures")
 
 
 def lenet(data: Path) -> None:
-    dataset = data / "lis_letters"
-    show("lis_letters, LeNet", evaluate(trained(dataset, "--method", "ss-roi", kind="gestures"), dataset))
+    for name, dataset in lenet_sets(data).items():
+        show(f"lis_letters {name}, LeNet", evaluate(ss_roi_pack(dataset), dataset))
 
 
-def hog(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """Every pixel's slope, on 4x4 cells with no pyramid."""
-    dx, dy = slopes(image)
-    return np.ascontiguousarray(phog(orientation_sums(dx, dy, np.ones(dx.shape, np.uint8)), boxes)[:, 45:])
+def pasted_nus(data: Path) -> Path:
+    return written("nus2-pasted", pasted(data, split(data / "nus2", "test")))
 
 
 def ssroi(data: Path) -> None:
-    pack = trained(data / "nus2", "--method", "ss-roi", kind="gestures")
-    tests = list(pasted(data, split(data / "nus2", "test")))
+    pack = ss_roi_pack(data / "nus2")
     print(f"nus2, ss-roi: accuracy {pack.manifest.scores['test']['accuracy']:.1%}")
-    show("  pasted", evaluate(pack, written("nus2-pasted", tests)))
-    truths = np.array([entry.box for _, entry in tests])
-    usual = np.median([entry.box for _, entry in pasted(data, split(data / "nus2", "train")[::5])], axis=0)
-    print(f"  a constant box: found {np.mean(overlaps(usual, truths) >= 0.5):.1%}")
-    rng, photos = np.random.default_rng(0), [read_photo([entry]) for entry in split(data / "nus2", "train")]
-    scenes = [scene(photo, [one for one in photos if not one.labels], rng) for photo in photos[::4]]
-    for name, descriptor in (("PHOG", describe), ("plain HOG", hog)):
-        reader = SsRoiEngine(load_networks(pack)["namer"], fit_svm(scenes, rng, descriptor), descriptor)
-        firsts = [(reader.read_still(image)[:1], np.array([entry.box])) for image, entry in tests[::3]]
-        found = [any(s.presence >= FOUND and overlaps(s.box, truth)[0] >= 0.5 for s in seen) for seen, truth in firsts]
-        print(
-            f"  {name}, from a quarter of the photos, on a third of the tests: found {np.mean(found):.1%}", flush=True
-        )
+    show("  pasted", evaluate(pack, pasted_nus(data)))
 
 
 if __name__ == "__main__":

@@ -8,10 +8,13 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from signloop.kernels.colour import chroma, ellipse_mask
+from signloop.kernels.skin import adapted_ellipse, squared_distances
 
 _Level = Annotated[float, Field(ge=0, le=255)]
 # Below this half axis, a camera's noise and white balance would take the hand out of it.
 _NARROWEST = 5.0
+# An image has skin if this share of it lies within so many times the ellipse. Grey is at 1.33 times SKIN.
+LEAST_SHARE, _NEAR = 0.01, 1.25
 
 
 class Ellipse(BaseModel):
@@ -27,6 +30,21 @@ class Ellipse(BaseModel):
 
     def mask(self, image: np.ndarray) -> np.ndarray:
         return ellipse_mask(np.ascontiguousarray(image), self.cb, self.cr, self.major, self.minor, self.angle_rad)
+
+    def likeness(self, image: np.ndarray) -> np.ndarray | None:
+        """How like the skin in view each pixel is, from 0 to 255, or None if there is no skin in view.
+
+        The ellipse is first refitted to this image, and its edge is then at 127.5.
+        """
+        points = chroma(image.reshape(-1, 3))
+        # Every other row and column is enough for the fit.
+        some = points.reshape(*image.shape[:2], 2)[::2, ::2]
+        width, some = some.shape[1], np.ascontiguousarray(some).reshape(-1, 2)
+        distances = squared_distances(some, (self.cb, self.cr, self.major, self.minor, self.angle_rad))
+        if np.count_nonzero(distances < _NEAR**2) < LEAST_SHARE * len(some):
+            return None
+        distances = squared_distances(points, adapted_ellipse(some, distances, width))
+        return (255.5 / (1 + distances)).astype(np.uint8).reshape(image.shape[:2])
 
 
 def fit_ellipse(pixels: np.ndarray, share: float) -> Ellipse:

@@ -30,7 +30,7 @@ def gestures(
     skin: options.Skin = None,
     mesh: Annotated[Path | None, Option(metavar="FOLDER", help="Also render the rigged hand in this folder.")] = None,
     min_confidence: options.MinConfidence = None,
-    width: Annotated[int | None, Option(help="The networks' width.  [default: 8]")] = None,
+    width: Annotated[int | None, Option(help="The networks' width.  [default: 8, or 16 for ss-roi]")] = None,
     effort: Effort = 1.0,
     seed: int = 0,
     device: Device = "auto",

@@ -5,6 +5,9 @@ from numba import njit
 
 BINS, _CELLS = 9, 4
 VALUES = BINS * (1 + 4 + _CELLS**2)
+CONTRAST_CELLS = 6
+# In levels. It keeps the noise of a box of one colour from being blown up.
+_LEAST_CONTRAST = 2.0
 
 
 @njit(cache=True, nogil=True)
@@ -49,6 +52,33 @@ def phog(sums: np.ndarray, boxes: np.ndarray) -> np.ndarray:
                     total += max(slope, 0)
         for k in range(VALUES):
             out[n, k] = np.sqrt(out[n, k] / total)
+    return out
+
+
+@njit(cache=True, nogil=True)
+def cell_contrasts(sums: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """From an integral image: each box's cells' mean levels less its own, as a vector no longer than 1.
+
+    A cell that lies outside the image gives 0.
+    """
+    cells = CONTRAST_CELLS
+    out, areas = np.zeros((len(boxes), cells**2), np.float32), np.empty(cells**2)
+    us, vs = np.empty(cells + 1, np.int64), np.empty(cells + 1, np.int64)
+    for n in range(len(boxes)):
+        for i in range(cells + 1):
+            us[i] = min(max(round(boxes[n, 0] + i * (boxes[n, 2] - boxes[n, 0]) / cells), 0), sums.shape[1] - 1)
+            vs[i] = min(max(round(boxes[n, 1] + i * (boxes[n, 3] - boxes[n, 1]) / cells), 0), sums.shape[0] - 1)
+        total, area, squares = 0.0, 1e-9, 0.0
+        for k in range(cells**2):
+            top, bottom, left, right = vs[k // cells], vs[k // cells + 1], us[k % cells], us[k % cells + 1]
+            out[n, k] = sums[bottom, right] - sums[bottom, left] - (sums[top, right] - sums[top, left])
+            areas[k] = (bottom - top) * (right - left)
+            total, area = total + out[n, k], area + areas[k]
+        for k in range(cells**2):
+            out[n, k] = out[n, k] / areas[k] - total / area if areas[k] else 0
+            squares += out[n, k] ** 2
+        for k in range(cells**2):
+            out[n, k] /= np.sqrt(squares) + cells * _LEAST_CONTRAST
     return out
 
 

@@ -52,7 +52,15 @@ PHRASES = "phrases.csv"
 Kind = Annotated[str, Field(pattern="^[a-z][a-z-]{0,31}$")]
 # Which definition of the networks' inputs and outputs they were trained on.
 Features = Literal[
-    "tracks-1", "sign-runs-1", "holistic-1", "hand-crop-1", "body-view-1", "colour-1", "hand-shape-1", "arm-window-1"
+    "tracks-1",
+    "sign-runs-1",
+    "holistic-1",
+    "hand-crop-1",
+    "body-view-1",
+    "colour-1",
+    "colour-2",
+    "hand-shape-1",
+    "arm-window-1",
 ]
 _REMEDY = "Copy the pack again, or train it again."
 

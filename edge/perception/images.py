@@ -34,8 +34,15 @@ def padded(image: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
     return view, back
 
 
-def cut(image: np.ndarray, middle: np.ndarray, side: float, size: int, angle_rad: float = 0.0) -> np.ndarray:
-    """A square of `image` whose top points `angle_rad` clockwise, at `size`. What lies outside is grey."""
+def cut(
+    image: np.ndarray,
+    middle: np.ndarray,
+    side: float,
+    size: int,
+    angle_rad: float = 0.0,
+    border: int = cv2.BORDER_CONSTANT,
+) -> np.ndarray:
+    """A square of `image` whose top points `angle_rad` clockwise, at `size`. By default what lies outside is grey."""
     height, width = image.shape[:2]
     cos, sin = math.cos(angle_rad), math.sin(angle_rad)
     reach = side * (abs(cos) + abs(sin))
@@ -47,7 +54,9 @@ def cut(image: np.ndarray, middle: np.ndarray, side: float, size: int, angle_rad
     linear = side / size / step * np.array([(cos, -sin), (sin, cos)])
     first = (middle - (left, top)) / step - 0.5 - linear.sum(axis=1) * (size - 1) / 2
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(part, np.column_stack([linear, first]), (size, size), flags=flags, borderValue=BORDER)
+    return cv2.warpAffine(
+        part, np.column_stack([linear, first]), (size, size), flags=flags, borderMode=border, borderValue=BORDER
+    )
 
 
 def whole_box(image: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from signloop.kernels.phog import VALUES, orientation_sums, phog, rbf_decision
+from signloop.kernels.phog import VALUES, cell_contrasts, orientation_sums, phog, rbf_decision
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -24,6 +24,15 @@ def test_a_box_with_no_edge_or_outside_the_image_gives_zeros():
     assert not phog(
         orientation_sums(flat, flat, flat.astype(np.uint8)), np.array([(0.0, 0, 9, 9), (-50, 40, -9, 99)])
     ).any()
+
+
+def test_cell_contrasts_are_the_cells_means_about_the_box_s():
+    image = np.random.default_rng(0).integers(256, size=(30, 40), dtype=np.uint8)
+    sums = np.pad(image.cumsum(0, np.int32).cumsum(1, np.int32), (1, 0))
+    inside, half_out, outside = cell_contrasts(sums, np.array([(4.0, 3, 28, 21), (-6, 0, 6, 12), (50, 50, 60, 60)]))
+    wanted = image[3:21, 4:28].reshape(6, 3, 6, 4).mean(axis=(1, 3)).ravel() - image[3:21, 4:28].mean()
+    np.testing.assert_allclose(inside, wanted / (np.linalg.norm(wanted) + 12), atol=1e-5)
+    assert (half_out.reshape(6, 6).any(axis=0).tolist(), outside.any()) == ([False] * 3 + [True] * 3, False)
 
 
 def test_the_decision_is_scikit_learn_s():

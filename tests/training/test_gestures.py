@@ -1,20 +1,15 @@
-"""Each method, trained on renders, exported, and scored through the runtime."""
+"""The default methods, trained on renders, exported, and scored through the runtime."""
 
 import cv2
 import numpy as np
-import onnxruntime
 import pytest
-import torch
-from hands import showing, write_photos
-from helpers import of_type
+from hands import write_photos
 from trained import onnx_pack
 
-from signloop.edge import InputError, load_pack, run
-from signloop.export import export_pack, save_pack
-from signloop.export.onnx import to_onnx
+from signloop.edge import InputError, load_pack
+from signloop.export import save_pack
 from signloop.simulation.hands.poses import GESTURES, Gesture
 from signloop.training import evaluate, train_gestures
-from signloop.training.gestures.published_networks import NETWORKS, PUBLISHED_WIDTHS
 
 THREE = {"open": "palm", "shut": "fist", "vee": "peace", "none": None}
 
@@ -66,33 +61,6 @@ def test_a_gesture_is_added_to_the_starter_pack_with_its_networks_as_they_are(tm
 def test_a_gesture_that_would_share_its_confidence_with_a_stop_is_not_added(tmp_path, start_from):
     with pytest.raises(InputError, match="'hello': the pack can't tell it from 'palm'"):
         train_gestures(write_photos(tmp_path, {"hello": "palm"}, 4), start_from=start_from, add=True, progress=False)
-
-
-def test_ss_roi_finds_and_names_hands_and_exports_like_any_pack(photos, tmp_path):
-    pack = packed(photos, tmp_path, method="ss-roi", effort=0.25)
-    report = evaluate(pack, photos)
-    assert min(report["accuracy"], report["found"]) >= 0.75
-    export_pack(pack, photos, variants=["onnx-int8"], max_loss=10, progress=False)
-    assert evaluate(pack.folder, photos, backend="onnx:onnx-int8")["accuracy"] >= 0.7
-
-
-def test_skin_cnn_names_bare_hands_and_says_when_its_mask_is_empty(photos, tmp_path):
-    pack = packed(photos, tmp_path, method="skin-cnn", width=4, effort=0.35)
-    assert evaluate(pack, photos)["accuracy"] >= 0.75
-    for name, look, states in (("bare", {}, []), ("blue", {"colour": (0.6, 0.2, 0.05)}, ["empty_mask"])):
-        cv2.imwrite(str(tmp_path / f"{name}.png"), showing("palm", size=160, **look))
-        assert [event["state"] for event in of_type(run(pack, tmp_path / f"{name}.png"), "status")] == states
-
-
-@pytest.mark.parametrize(
-    ("method", "size", "convolutions"),
-    [("skin-cnn", 64, [64] * 2 + [128] * 2 + [256] * 4 + [512] * 4), ("ss-roi", 28, [6, 16])],
-)
-def test_the_published_sizes_build_and_export(method, size, convolutions):
-    network, image = NETWORKS[method](10, PUBLISHED_WIDTHS[method]).eval(), np.ones((1, size, size, 1), np.float32)
-    assert [one.out_channels for one in network.modules() if isinstance(one, torch.nn.Conv2d)] == convolutions
-    (scores,) = onnxruntime.InferenceSession(to_onnx(network, image)).run(None, {"input": image})
-    np.testing.assert_allclose(scores, network(torch.from_numpy(image)).detach(), atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from signloop.edge.formats.settings.gestures import MAX_GESTURES, Method
 from signloop.edge.perception.loading.gestures import check_gestures_pack
 from signloop.training.gestures.learned import WIDTH
 from signloop.training.gestures.photos import ANY_HAND, usual_label
+from signloop.training.gestures.published_networks import WIDTHS
 
 
 def origin(
@@ -30,7 +31,7 @@ def origin(
         elif method in (None, "learned"):
             parent = load_starter(LEARNED_STARTER)
     if parent is None:
-        return cast(Method, method or "learned"), None, width or WIDTH
+        return cast(Method, method or "learned"), None, width or WIDTHS.get(method or "learned", WIDTH)
     check_gestures_pack(parent)
     stored = next(iter(parent.manifest.networks.values()))
     own = {"method": parent.gestures.method, "width": stored.settings.get("width", WIDTH)}

@@ -1,14 +1,17 @@
-"""The two published methods' networks. Both take one grey channel, last."""
+"""The two published methods' networks. Images come with their channels last. A `stride` of 1 is the papers'."""
 
+from pathlib import Path
+
+import numpy as np
 import torch
 from torch import nn
 
-from signloop.edge.perception.engines.ss_roi import CROP_PX
 from signloop.training.layers import convolution
 
 # The paper gives the channels and the number of layers, but not how many stand between two poolings.
 _BLOCKS = ((1, 2), (2, 2), (4, 4), (8, 4))
-PUBLISHED_WIDTHS = {"skin-cnn": 64, "ss-roi": 6}
+WIDTHS, PUBLISHED_WIDTHS = {"skin-cnn": 8, "ss-roi": 16}, {"skin-cnn": 64, "ss-roi": 6}
+_FIRST_LENET = Path(__file__).with_name("first_lenet.npz")
 
 
 class _Classifier(nn.Module):
@@ -20,37 +23,52 @@ class _Classifier(nn.Module):
 
 
 class SkinCnn(_Classifier):
-    """Twelve 3x3 convolutions, four poolings, and a dense layer of 256."""
+    """Twelve 3x3 convolutions, four poolings, and a dense layer of 256. `stride` is the first convolution's."""
 
-    def __init__(self, classes: int, width: int) -> None:
+    def __init__(self, classes: int, width: int, channels: int = 1, stride: int = 1) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        channels = 1
         for multiple, count in _BLOCKS:
             for _ in range(count):
-                layers.append(convolution(channels, channels := multiple * width))
+                layers.append(convolution(channels, channels := multiple * width, 1 if layers else stride))
             layers.append(nn.MaxPool2d(2))
-        self.body = nn.Sequential(*layers, *_dense(channels, 4, 256), nn.Dropout(0.3))
+        self.body = nn.Sequential(*layers, *_dense(channels, 4 // stride, 256), nn.Dropout(0.3))
         self.classify = nn.Linear(256, classes)
 
 
 class LeNet(_Classifier):
-    """LeNet-5, with poolings of stride 1. Its batch norms only speed up training: export folds them away."""
+    """LeNet-5, with batch norms that speed up training. `stride` is the poolings': 1 takes 28x28, and 2 takes 32x32."""
 
-    def __init__(self, classes: int, width: int) -> None:
+    def __init__(self, classes: int, width: int, stride: int = 1) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        for inputs, outputs in ((1, width), (width, wider := 8 * width // 3)):
+        wider, side = (8 * width // 3, 18) if stride == 1 else (3 * width, 5)
+        for inputs, outputs in ((1, width), (width, wider)):
+            normed, pool = (nn.BatchNorm2d(outputs), nn.ReLU()), nn.MaxPool2d(2, stride)
+            # Pooling first leaves the norm a quarter of the work.
             layers += [
                 nn.Conv2d(inputs, outputs, 5, bias=False),
-                nn.BatchNorm2d(outputs),
-                nn.ReLU(),
-                nn.MaxPool2d(2, 1),
+                *((*normed, pool) if stride == 1 else (pool, *normed)),
             ]
-        self.body = nn.Sequential(
-            *layers, *_dense(wider, CROP_PX - 10, 120), nn.Dropout(0.1), nn.Linear(120, 84), nn.ReLU()
-        )
+        self.body = nn.Sequential(*layers, *_dense(wider, side, 120), nn.Dropout(0.1), nn.Linear(120, 84), nn.ReLU())
         self.classify = nn.Linear(84, classes)
+
+
+def save_first_lenet(network: LeNet) -> None:
+    """All but its last layer. Each row of a matrix is stored in 8 bits, with its own step."""
+    arrays = {}
+    for name, tensor in network.body.state_dict().items():
+        values = tensor.numpy()
+        step = np.abs(values).max(tuple(range(1, values.ndim)), keepdims=True) / 127 if values.ndim > 1 else None
+        arrays[name] = values if step is None else (values / step).round().astype(np.int8)
+        arrays[f"{name}.step"] = np.ones((), values.dtype) if step is None else step
+    np.savez_compressed(_FIRST_LENET, **arrays)
+
+
+def load_first_lenet(network: LeNet) -> None:
+    with np.load(_FIRST_LENET) as stored:
+        names = network.body.state_dict()
+        network.body.load_state_dict({name: torch.tensor(stored[name] * stored[f"{name}.step"]) for name in names})
 
 
 def _dense(channels: int, side: int, outputs: int) -> list[nn.Module]:

@@ -33,14 +33,13 @@ from signloop.training.gestures.landmarks import added, classified, examples, fi
 from signloop.training.gestures.learned import MIN_CONFIDENCE, Networks, Schedule, rendered
 from signloop.training.gestures.options import check_options, labels_to_learn, origin
 from signloop.training.gestures.photos import Photo, by_image, read_photo, smaller, usual_label
-from signloop.training.gestures.published import svm_arrays, teach_published
-from signloop.training.gestures.published_networks import NETWORKS
+from signloop.training.gestures.published import FIRST_LENET_TERMS, published_features, teach_skin_cnn, teach_ss_roi
+from signloop.training.gestures.published_networks import WIDTHS
 from signloop.training.gestures.scenes import Pool
 from signloop.training.gestures.task import GESTURES
 from signloop.training.loop import Trainer, check_limits, open_trainer
 from signloop.training.task import shuffled
 from signloop.training.trained import TrainedNetwork, TrainedPack, training_record
-from signloop.training.weights import load_weights
 
 _WIDTHS = (2, 64)
 _UPDATES_PER_ROOT_PHOTO = (12, 100, 10)
@@ -94,7 +93,7 @@ def train_gestures(
             photos, judged = _parted(dataset, photos, taught, val, labels)
         data = [(zlib.crc32(photo.image.data), photo.boxes.tolist(), photo.labels) for photo in photos]
         trainer = trainer.resuming(
-            checkpoints, (data, chosen, width, effort, ellipse, mesh, parent and parent.manifest)
+            checkpoints, (data, chosen, width, fresh, effort, ellipse, mesh, parent and parent.manifest)
         )
         torch.manual_seed(seed)
         arrays, trained = None, {}
@@ -106,11 +105,13 @@ def train_gestures(
             )
             settings = networks.settings()
         elif chosen != "landmarks":
-            network = NETWORKS[chosen](len(labels), width)
-            if parent is not None:
-                load_weights(parent, CLASSIFIER, network, labels)
-            arrays = svm_arrays(photos, effort, trainer) if chosen == "ss-roi" else None
-            trained = {CLASSIFIER: teach_published(chosen, network, width, photos, labels, ellipse, effort, trainer)}
+            if chosen == "skin-cnn":
+                network = teach_skin_cnn(photos, labels, ellipse, width, parent, effort, trainer)
+            else:
+                is_pretrained = parent is None and not fresh and width == WIDTHS[chosen]
+                terms += f"; {FIRST_LENET_TERMS}" if is_pretrained else ""
+                network, arrays = teach_ss_roi(photos, labels, width, parent, is_pretrained, effort, trainer)
+            trained = {CLASSIFIER: network}
             settings = GestureSettings(method=chosen, min_confidence=MIN_CONFIDENCE, skin=ellipse)
         if landmarker is not None and parent is not None and add:
             arrays, settings = added(parent, landmarker, photos, labels, trainer).arrays(), parent.gestures
@@ -129,7 +130,7 @@ def train_gestures(
     gated = gated or [entry for entry in taught if name_key(entry.label) in known]
     return TrainedPack(
         "gestures",
-        "colour-1",
+        published_features(parent) if chosen in WIDTHS else "colour-1",
         labels,
         Modalities(colour=True),
         trained,

@@ -11,7 +11,7 @@ from signloop.edge.formats.image_set import ImageEntry, load_image_set
 from signloop.edge.formats.pack import Manifest, Pack
 from signloop.edge.formats.settings.gestures import CLASSIFIER, DETECTOR
 from signloop.edge.perception.engine import FOUND
-from signloop.edge.perception.engines.ss_roi import edge_box, name_crop
+from signloop.edge.perception.engines.ss_roi import FORMS, SsRoiEngine, edge_box
 from signloop.edge.perception.loading.gestures import check_gestures_pack, gesture_engine_of
 from signloop.training.gestures.networks import Classifier, Detector
 from signloop.training.gestures.photos import Photo, by_image, read_photo, smaller
@@ -52,7 +52,8 @@ def _trial(manifest: Manifest, entries: Sequence[ImageEntry], count: int) -> Tri
     def named(networks: Networks, photo: Photo) -> str:
         if on_boxes:
             box = photo.boxes[0] if photo.is_boxed else edge_box(photo.image)
-            return manifest.labels[name_crop(networks[CLASSIFIER], photo.image, box).argmax()]
+            engine = SsRoiEngine(networks[CLASSIFIER], None, FORMS[manifest.features])
+            return manifest.labels[engine.name(photo.image, box)[0].argmax()]
         seen = gesture_engine_of(manifest, networks).read_still(photo.image)
         return manifest.labels[seen[0].label] if seen and seen[0].presence >= FOUND else NO_SIGN
 
