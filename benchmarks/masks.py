@@ -1,6 +1,12 @@
-"""Masks packs: python -m benchmarks.masks DATA [PROTOCOL...]."""
+"""Masks packs: python -m benchmarks.masks DATA [PROTOCOL...].
 
+$SIGNLOOP_MASKS names another pack than `masks`. `false` reads Intel's videos from $INTEL_VIDEOS, as benchmarks.hands
+does, and `videos` needs the models that benchmarks.pose_peer imports.
+"""
+
+import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -8,16 +14,19 @@ import numpy as np
 import torch
 
 from benchmarks.accuracy import main
+from benchmarks.gestures import split
 from benchmarks.packs import trained
 from benchmarks.pose import report
 from benchmarks.pose_peer import IMPORTED
 from signloop.edge import Pack, load_pack
 from signloop.edge.backends import onnx
 from signloop.edge.perception.engines.mask_rcnn import MaskDetector
+from signloop.edge.perception.images import cut
 from signloop.edge.perception.loading.masks import detector_of, load_detector
 from signloop.edge.perception.loading.pose import load_pose_engine
-from signloop.edge.perception.regions import box_of
+from signloop.edge.perception.regions import box_of, square
 from signloop.edge.sources import SourceSettings, open_source
+from signloop.edge.sources.image import read_colour
 from signloop.export.onnx import to_onnx
 from signloop.export.rebuilding import rebuild_networks
 from signloop.export.reference import as_networks
@@ -27,19 +36,21 @@ from signloop.simulation.hands.rig import built_rig
 from signloop.training import evaluate
 from signloop.training.coco_files import encoded
 from signloop.training.loop import open_trainer
+from signloop.training.masks.backbones import SLIM
 from signloop.training.masks.evaluation import predictions, scores
 from signloop.training.masks.scenes import Pool, Sample, Scenes
 from signloop.training.masks.sets import load_mask_set
 from signloop.training.masks.sets.annotated import Annotated, Outline
 from signloop.training.masks.teaching import Design, Networks, rendered
 
-_PLAIN = Design(bottom_up=False, dropout=False, mask_iou=False)
+PACK = os.environ.get("SIGNLOOP_MASKS", "masks")
+_PLAIN = Design(SLIM, bottom_up=False, dropout=False, mask_iou=False)
 _ABLATIONS = {
     "plain": _PLAIN,
     "bottom-up path": replace(_PLAIN, bottom_up=True),
     "dropout": replace(_PLAIN, dropout=True),
     "MaskIoU": replace(_PLAIN, mask_iou=True),
-    "all three": Design(),
+    "all three": Design(SLIM),
 }
 _LABELS = ("fist", "like", "ok", "one", "palm", "peace", "none")
 _SCENE_PX, _HAND_PX, _UPDATES, _SEEDS = 96, (24, 80), 350, 3
@@ -54,12 +65,46 @@ def _on_each_backend(title: str, pack: Pack, dataset: Path) -> None:
 
 
 def starter(data: Path) -> None:
-    _on_each_backend("hagrid_crops", load_pack("masks"), data / "hagrid_crops")
+    _on_each_backend("hagrid_crops", load_pack(PACK), data / "hagrid_crops")
 
 
-def videos(data: Path, pack: str = "masks") -> None:
-    """People who stand back. The truth is what MediaPipe's models find, which benchmarks.pose_peer imports."""
-    detector, landmarker = load_detector(load_pack(pack)), load_pose_engine(load_pack(IMPORTED))
+def empty(data: Path) -> None:
+    detector = load_detector(load_pack(PACK))
+    for name in ("train", "test"):
+        found = [bool(detector.find(read_colour(one.path))) for one in split(data / "nus2", name) if not one.box]
+        print(f"nus2's empty scenes, {name} split: a hand in {sum(found)} of {len(found)}", flush=True)
+
+
+def false(data: Path) -> None:
+    """A real hand moves the bottles. It is the only thing there that is red, so a mask with red in it is not false."""
+    detector = load_detector(pack := load_pack(PACK))
+    for name in ("car-detection.mp4", "bottle-detection.mp4"):
+        labels = []
+        for frame in next(open_source(Path(os.environ["INTEL_VIDEOS"]) / name)).frames:
+            hands, is_red = detector.find(frame.colour), frame.colour[..., 2].astype(int) - frame.colour[..., 1] > 40
+            unreal = [one for one in hands if "car" in name or is_red[one.mask(*is_red.shape) > 0].mean() < 0.05]
+            labels.append({pack.labels[one.label] for one in unreal})
+        halves = " and ".join(str(half.sum()) for half in np.array_split([bool(own) for own in labels], 2))
+        ones = sum("one" in own for own in labels)
+        print(f"{name}, {len(labels)} frames: a false hand in {halves}, by half; called `one` in {ones}", flush=True)
+
+
+def distant(data: Path) -> None:
+    """hagrid_crops' test photos on a grey wall of 640x480, shrunk until the hand has a given size."""
+    detector, entries = load_detector(load_pack(PACK)), [one for one in split(data / "hagrid_crops", "test") if one.box]
+    for hand_px in (45, 70):
+        found = []
+        for entry in entries:
+            middle, side = square(box := np.array(entry.box, float), 1)
+            image = cut(read_colour(entry.path), middle, side * 640 / hand_px, 640)[80:560]
+            wanted = (box - np.tile(middle, 2)) * hand_px / side + (320, 240) * 2
+            found.append(any(overlaps(wanted, one.box[None])[0] >= 0.3 for one in detector.find(image)))
+        print(f"Hands of {hand_px} px: {sum(found)} of {len(found)} found", flush=True)
+
+
+def videos(data: Path) -> None:
+    """People who stand back. The truth is what MediaPipe's models find."""
+    detector, landmarker = load_detector(load_pack(PACK)), load_pose_engine(load_pack(IMPORTED))
     for path in sorted(data.glob("videos/*.mkv")):
         counts = np.zeros(4, int)
         for frame in list(next(open_source(path, settings=SourceSettings(colour=True))).frames)[::4]:
@@ -95,7 +140,7 @@ def _test_scenes(hands: list[Sample], count: int) -> list[Annotated]:
 
 
 def ablation(data: Path) -> None:
-    """Each starts from the gestures pack's layers. The test renders are of MakeHuman's hand, which no training uses."""
+    """With the slim backbone. The test renders are of MakeHuman's hand, which no training uses."""
     meanings = {label: number for number, label in enumerate(_LABELS)}
     with open_trainer(0, "cpu", False) as trainer:
         hands = rendered([built_rig(), load_rig(data / "meshes")], 1200, meanings, trainer)
@@ -108,7 +153,7 @@ def ablation(data: Path) -> None:
             torch.manual_seed(seed)
             networks = Networks(design, _LABELS)
             networks.start_from_gestures()
-            networks.teach("renders", scenes, _UPDATES, 2e-3, replace(trainer, seed=seed))
+            networks.teach("renders", partial(scenes.batch, 8), _UPDATES, 2e-3, replace(trainer, seed=seed))
             parts = networks.trained((_SCENE_PX, _SCENE_PX), [images[0].image()], trainer)
             exported = {n: onnx.load(to_onnx(one.module, one.samples[0]), "onnxruntime", 1) for n, one in parts.items()}
             found = predictions(MaskDetector(exported, (_SCENE_PX, _SCENE_PX)), _LABELS, images)
@@ -119,4 +164,4 @@ def ablation(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, starter, videos, hgr, egohands, larger, ablation)
+    main(__doc__, starter, empty, false, videos, distant, hgr, egohands, larger, ablation)

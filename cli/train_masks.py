@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from signloop.cli.printing import say
-from signloop.cli.training_run import Device, Effort, Labeller, OpenData, Output, StartFrom, Terms, train_and_save
+from signloop.cli.training_run import Device, Effort, OpenData, Output, StartFrom, Terms, train_and_save
 
 if TYPE_CHECKING:
     from signloop.training.trained import TrainedPack
@@ -18,7 +18,7 @@ def masks(
     start_from: StartFrom = None,
     fresh: Annotated[bool, Option("--fresh", help="Pre-train on renders, and don't start from the starter.")] = False,
     backbone: Annotated[
-        str | None, Option(metavar="NAME", help="slim, resnet18, resnet34, resnet50 or resnet101.  [default: slim]")
+        str | None, Option(metavar="NAME", help="tuned, slim, or resnet18, 34, 50 or 101.  [default: tuned]")
     ] = None,
     weights: Annotated[
         str | None, Option(metavar="FOLDER|NAME", help="A ResNet's ImageNet weights: a folder, or a name on the hub.")
@@ -65,7 +65,15 @@ def masks(
 
 
 def starter_masks(
-    data: OpenData, output: Output, labeller: Labeller, effort: Effort = 1.0, seed: int = 0, device: Device = "auto"
+    data: OpenData,
+    output: Output,
+    labeller: Annotated[
+        str | None,
+        Option(metavar="PACK", help="A pose pack that model-labels the photos.  [default: MediaPipe's in DATA]"),
+    ] = None,
+    effort: Effort = 1.0,
+    seed: int = 0,
+    device: Device = "auto",
 ) -> None:
     """Rebuild the starter pack `masks`, from renders and model-labelled open photos."""
 

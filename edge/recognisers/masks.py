@@ -14,7 +14,7 @@ from signloop.edge.recognisers.setup import Setup
 
 # An older search asks for no command. It is under the usual hold time, so one search alone can't pass the gate.
 FRESH_S = 0.25
-_SLOW = f"gesture commands need masks read within {FRESH_S / 2:g} s. For commands, use a slim pack"
+_SLOW = f"gesture commands need masks read within {FRESH_S / 2:g} s. For commands, use a smaller backbone"
 
 
 class MaskRecogniser(Recogniser):

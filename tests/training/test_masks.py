@@ -1,7 +1,9 @@
 import io
 import itertools
 import json
+import zlib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -9,25 +11,32 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from hands import WALL, showing
+from hands import WALL, hand, showing
 from in_process import signloop
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from signloop.edge import InputError
 from signloop.edge.backends import onnx
-from signloop.edge.perception.engines.mask_rcnn import Instance, MaskDetector
+from signloop.edge.perception.engines.mask_rcnn import Instance
+from signloop.edge.perception.regions import Region
 from signloop.export import save_pack
 from signloop.export.onnx import to_onnx
 from signloop.training import convert_to_coco, evaluate, label_photos, train_masks
 from signloop.training.coco_files import encoded
+from signloop.training.hands.networks import Detector
+from signloop.training.hands.photos import Hand as PhotoHand
+from signloop.training.hands.photos import Photo
+from signloop.training.hands.pools import Pool as HandPool
+from signloop.training.hands.pools import TrainingData
 from signloop.training.loop import open_trainer
-from signloop.training.masks.backbones import ResNet
+from signloop.training.masks.backbones import SLIM, TUNED, ResNet
+from signloop.training.masks.composing import ComposedScenes
 from signloop.training.masks.evaluation import Prediction, scores
 from signloop.training.masks.scenes import IGNORED, UNSTATED, Hand, Pool, Sample, Scenes
 from signloop.training.masks.sets.annotated import Annotated, Outline
-from signloop.training.masks.standing import standing_people
 from signloop.training.masks.teaching import Design, Networks
+from signloop.training.weights import load_weights
 
 NAMES = {"fist": "Faust", "palm": "offen"}
 
@@ -103,23 +112,32 @@ def test_hands_in_a_scene_hide_each_other_and_a_hidden_one_loses_its_label():
     assert all((Hand(mask, 0).box == box).all() for mask, box in zip(masks[:, 0], boxes[:, 0], strict=True))
 
 
-def test_a_standing_person_s_masks_lie_on_the_pasted_hands_alone():
-    mask = cv2.circle(np.zeros((40, 40), np.uint8), (20, 20), 15, 255, cv2.FILLED)
-    green = Sample(np.full((40, 40, 3), (0, 200, 0), np.uint8), (Hand(mask, 0),))
-    people = list(standing_people([green], 10, np.random.default_rng(0)))
-    assert sum(len(one.hands) for one in people) >= 15
-    for one, hand in ((person, hand) for person in people for hand in person.hands):
-        assert np.median(one.image[hand.mask > 250], axis=0).argmax() == 1
-        assert hand.label == UNSTATED and (hand.box[2:] - hand.box[:2]).max() <= 60
+def test_composed_scenes_keep_each_mask_on_its_hand_and_give_decoys_none(monkeypatch):
+    """The hand is green and all else is black, and neither gloves nor light change that."""
+    monkeypatch.setattr("signloop.training.hands.scenes._GLOVED_SHARE", 0)
+    monkeypatch.setattr("signloop.training.masks.composing._ALTERED_SHARE", 0)
+    made, wall = hand("palm"), Photo("wall", np.zeros((200, 200, 4), np.uint8), [])
+    green = made.image[..., 3:] * np.uint8([0, 1, 0, 1])
+    shown = Photo("palm", green, [PhotoHand(made.box, "palm", made.landmarks, made.joints)], "render")
+    data = TrainingData([HandPool([(shown, shown.hands[0])], 0, 1)], [wall], [(wall, Region(np.full(2, 100.0), 50))])
+    rng = np.random.default_rng(0)
+    scenes = [ComposedScenes(data, {"palm": 3}, 128).scene(rng) for _ in range(40)]
+    assert {one.label for _, hands in scenes for one in hands} >= {3, UNSTATED}
+    assert {len(hands) for _, hands in scenes} >= {0, 1, 2, 3}
+    for image, hands in scenes:
+        masks = [one.mask > 127 for one in hands if one.label != IGNORED]
+        assert all(np.mean(image[mask][:, 1] > 120) > 0.97 for mask in masks) and np.max(sum(masks)) <= 1
+        assert hands or np.mean(image[..., 1] > 120) < 0.01
 
 
-@pytest.mark.parametrize("off", ["bottom_up", "dropout", "mask_iou"])
-def test_each_change_can_be_switched_off(off):
-    networks, rng = Networks(Design(width=8, **{off: False}), ("a", "b")), np.random.default_rng(0)
+@pytest.mark.parametrize(("off", "depth"), [("bottom_up", TUNED), ("dropout", SLIM), ("mask_iou", TUNED)])
+def test_each_change_can_be_switched_off(off, depth):
+    networks, rng = Networks(Design(depth, width=8, **{off: False}), ("a", "b")), np.random.default_rng(0)
     with open_trainer(0, "cpu", False) as trainer:
-        networks.teach("discs", Scenes(discs(0, 1), 64, (25, 45), rng), 1, 1e-3, trainer)
-    # torchrun needs a gradient for every weight.
-    assert all(one.grad is not None and one.isfinite().all() for one in networks.whole.parameters())
+        networks.teach("discs", partial(Scenes(discs(0, 1), 64, (25, 45), rng).batch, 4), 1, 1e-3, trainer)
+    # torchrun needs a gradient for every weight that is not frozen.
+    assert all(one.requires_grad == (one.grad is not None) for one in networks.whole.parameters())
+    assert all(one.isfinite().all() for one in networks.whole.parameters())
     parts = networks.trained((64, 96), [WALL], trainer)
     exported = {name: onnx.load(to_onnx(one.module, one.samples[0]), "onnxruntime", 1) for name, one in parts.items()}
     has = {
@@ -128,8 +146,26 @@ def test_each_change_can_be_switched_off(off):
         "mask_iou": "mask-iou" in exported,
     }
     assert has == {name: name != off for name in has}
-    found = MaskDetector(exported, (64, 96)).find(showing("palm"), least_presence=0)
+    found = networks.detector(exported, (64, 96)).find(showing("palm"), least_presence=0)
     assert all((one.mask_score == one.class_score) == (one.quality in (None, 1)) for one in found)
+
+
+def test_training_leaves_the_tuned_backbone_as_the_gestures_pack_has_it():
+    networks, rng = Networks(Design(width=8), ("a", "b")), np.random.default_rng(0)
+    load_weights(networks.start_from_gestures(), "locator", detector := Detector())
+    with open_trainer(0, "cpu", False) as trainer:
+        networks.teach("discs", partial(Scenes(discs(0, 1), 64, (25, 45), rng).batch, 2), 1, 1e-2, trainer)
+    image = torch.randn(1, 64, 64, 3)
+    _, fine, _, _ = networks.whole.backbone.body(image.permute(0, 3, 1, 2))
+    assert torch.allclose(fine[:, 24:31].permute(0, 2, 3, 1), detector.eval()(image), atol=1e-4)
+
+
+def test_the_slim_networks_still_fit_the_weights_of_released_packs():
+    """The numbers are checksums of the layers in the starter pack of release 176bfef."""
+    released = {"backbone": 727173325, "boxes": 59470258, "masks": 2977246031, "mask-iou": 188191404}
+    parts = Networks(Design(SLIM), "abcdefghijk").parts
+    layouts = {name: sorted((k, *v.shape) for k, v in part.state_dict().items()) for name, part in parts.items()}
+    assert {name: zlib.crc32(repr(layout).encode()) for name, layout in layouts.items()} == released
 
 
 @pytest.mark.parametrize(

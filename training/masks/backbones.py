@@ -1,4 +1,4 @@
-"""The slim backbone and the ResNets. Each gives maps at strides of 4, 8, 16 and 32."""
+"""The tuned backbone, the slim one and the ResNets. Each gives maps at strides of 4, 8, 16 and 32."""
 
 import os
 from pathlib import Path
@@ -6,16 +6,50 @@ from pathlib import Path
 import safetensors.torch
 import torch
 from torch import nn
+from torch.nn import functional
 
 from signloop.edge.core.errors import InputError
 from signloop.training.gestures.networks import Classifier
+from signloop.training.hands.networks import Detector
 from signloop.training.layers import convolution
 
-# A backbone's depth is 0 for the slim one.
-DEPTHS = {"slim": 0, "resnet18": 18, "resnet34": 34, "resnet50": 50, "resnet101": 101}
+# What a pack stores as the depth of a backbone that is no ResNet.
+SLIM, TUNED = 0, 1
+DEPTHS = {"tuned": TUNED, "slim": SLIM, "resnet18": 18, "resnet34": 34, "resnet50": 50, "resnet101": 101}
 _BLOCKS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
 CLASSIFIER_WIDTH = 8
 _WEIGHTS_FILE = "model.safetensors"
+
+
+class Tuned(nn.Module):
+    """The hand detector of the pack `gestures`, frozen. Its trunk shows a hand's shape, and its pyramid its place."""
+
+    channels = (16, 127, 135, 64)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.detector = Detector().requires_grad_(False)
+
+    def train(self, mode: bool = True) -> "Tuned":
+        super().train(mode)
+        for layer in self.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
+        return self
+
+    def forward(self, images: torch.Tensor) -> list[torch.Tensor]:
+        trunk, pyramid = self.detector.trunk, self.detector.pyramid
+        early, late, last = trunk.stages
+        finest = early[:2](trunk.stem(images))
+        fine = early[2:](finest)
+        middle = late(fine)
+        sides = [side(maps) for side, maps in zip(pyramid.sides, (fine, middle, trunk.top(last(middle))), strict=True)]
+        merged = pyramid.middle(sides[1] + functional.interpolate(sides[2], scale_factor=2.0, mode="bilinear"))
+        placed = pyramid.fine(sides[0] + functional.interpolate(merged, scale_factor=2.0, mode="bilinear"))
+        # The deeper layers of a detector tell little of the gesture, so large hands get these maps too.
+        shown = torch.cat([fine, pyramid.out(placed)], 1)
+        halved = functional.avg_pool2d(shown, 2)
+        return [finest, torch.cat([shown, placed], 1), torch.cat([halved, middle, merged], 1), sides[2]]
 
 
 class Slim(nn.Module):
@@ -73,7 +107,7 @@ class ResNet(nn.Module):
             inputs = outputs
 
     def forward(self, images: torch.Tensor) -> list[torch.Tensor]:
-        maps = nn.functional.max_pool2d(self.bn1(self.conv1(images)).relu(), 3, 2, 1)
+        maps = functional.max_pool2d(self.bn1(self.conv1(images)).relu(), 3, 2, 1)
         return [maps := stage(maps) for stage in self._stages]
 
     def freeze_first_layers(self) -> None:

@@ -6,22 +6,22 @@ from torch import nn
 from torch.nn import functional
 
 from signloop.edge.perception.engines import pyramid
-from signloop.edge.perception.engines.mask_rcnn import CLASSES, DELTAS, PRESENCE
-from signloop.edge.perception.engines.pyramid import BOX_CELLS, GAIN, MASK_CELLS
+from signloop.edge.perception.engines.mask_rcnn import CLASSES, DELTAS, PRESENCE, PROPOSALS
+from signloop.edge.perception.engines.pyramid import BOX_CELLS, CELL_PIXELS, GAIN, MASK_CELLS
 from signloop.training.masks.aligning import pyramid_align, roi_align
 from signloop.training.masks.networks import ROI_DROPOUT, RPN_DROPOUT, Backbone, BoxHead, MaskHead, MaskIouHead
 from signloop.training.masks.scenes import IGNORED, UNSTATED
 
 # For each image: the RPN's boxes and shaken true ones for the box head, and boxes for the mask head.
-_PROPOSED, _SHAKEN, _MASKED = 7, 5, 2
+_PROPOSED, _SHAKEN, _MASKED = 10, 5, 2
+# Those that are kept of each image for training the box head alone.
+_KEPT_PROPOSED, _KEPT_SHAKEN = 6, 8
 
 
 class MaskRcnn(nn.Module):
     def __init__(self, backbone: Backbone, boxes: BoxHead, masks: MaskHead, mask_iou: MaskIouHead | None) -> None:
         super().__init__()
         self.backbone, self.boxes, self.masks, self.mask_iou = backbone, boxes, masks, mask_iou
-        # With twice the proposals and the box head's second pass, which moves a box to whatever is most like a hand.
-        self.is_thorough = True
 
     def use_dropout(self, is_used: bool) -> None:
         """Dropout in the RPN and the box head is the paper's second change to Mask R-CNN."""
@@ -31,36 +31,54 @@ class MaskRcnn(nn.Module):
         self, images: torch.Tensor, boxes: torch.Tensor, labels: torch.Tensor, masks: torch.Tensor
     ) -> torch.Tensor:
         """Takes a batch of `Scenes`."""
+        levels, said, rois = self._proposed(images, _PROPOSED)
+        loss = _rpn_loss(said, boxes.new_tensor(pyramid.anchors(*images.shape[1:3])), boxes, labels)
+        rois = torch.cat([rois, _shaken(_of(boxes, _drawn(labels != IGNORED, _SHAKEN)))], dim=1)
+        named = self.boxes(pyramid_align(levels, rois, BOX_CELLS)).float()
+        # The box head's second pass gets boxes that have moved to whatever is most like a hand.
+        refined = _moved(rois, named, images)
+        renamed = self.boxes(pyramid_align(levels, refined, BOX_CELLS)).float()
+        loss = loss + box_loss(named, _box_targets(rois, boxes, labels))
+        loss = loss + box_loss(renamed, _box_targets(refined, boxes, labels))
+        return loss + MaskHeads(self)(*self._mask_examples(images, levels, refined, boxes, labels, masks))
+
+    def examples(
+        self, images: torch.Tensor, boxes: torch.Tensor, labels: torch.Tensor, masks: torch.Tensor, is_mined: bool
+    ) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+        """For training the heads alone: the box head's inputs and targets, and what `MaskHeads` takes.
+
+        With `is_mined`, the proposals are those that the box head likes best of all that it gets on a device.
+        """
+        levels, _, rois = self._proposed(images, PROPOSALS if is_mined else _KEPT_PROPOSED)
+        named = self.boxes(pyramid_align(levels, rois, BOX_CELLS))
+        best = named[:, PRESENCE].view(len(images), -1).topk(_KEPT_PROPOSED).indices
+        rois, refined = _of(rois, best), _of(_moved(rois, named, images), best)
+        hands = _drawn(labels != IGNORED, _KEPT_SHAKEN)
+        rois = torch.cat([rois, refined, shaken := _shaken(_of(boxes, hands))], dim=1)
+        is_kept = functional.pad(_of(labels, hands) != IGNORED, (2 * _KEPT_PROPOSED, 0), value=True).flatten()
+        for_boxes = pyramid_align(levels, rois, BOX_CELLS), _box_targets(rois, boxes, labels)
+        # By the time that a mask is drawn, its box fits about twice as well as a shaken one.
+        for_masks = self._mask_examples(images, levels, (shaken + _of(boxes, hands)) / 2, boxes, labels, masks)
+        return [one[is_kept] for one in for_boxes], [one[for_masks[-1]] for one in for_masks]
+
+    def _proposed(self, images: torch.Tensor, count: int) -> tuple[list[torch.Tensor], torch.Tensor, torch.Tensor]:
+        """The pyramid's levels, what the RPN says of each anchor, and its best boxes."""
         levels, by_level = self.backbone.parts(images)
         said = torch.cat([values.reshape(len(images), -1, 5) for values in by_level], dim=1).float()
         anchors, extent = pyramid.anchors(*images.shape[1:3]), np.array(images.shape[2:0:-1], np.float64)
-        loss = _rpn_loss(said, boxes.new_tensor(anchors), boxes, labels)
-        count = _PROPOSED * (2 if self.is_thorough else 1)
         proposed = [pyramid.proposals(one, anchors, extent, count) for one in said.detach().cpu().numpy()]
-        rois = boxes.new_tensor(np.stack([np.resize(one, (count, 4)) for one in proposed]))
-        rois = torch.cat([rois, _shaken(_of(boxes, _drawn(labels != IGNORED, _SHAKEN)))], dim=1)
-        named = self._named(levels, rois)
-        loss = loss + _box_loss(named, rois, boxes, labels)
-        deltas = named[..., DELTAS].flatten(0, 1).detach().cpu().numpy()
-        refined = boxes.new_tensor(pyramid.moved(rois.flatten(0, 1).double().cpu().numpy(), deltas, extent)).view_as(
-            rois
-        )
-        if self.is_thorough:
-            loss = loss + _box_loss(self._named(levels, refined[:, :count]), refined[:, :count], boxes, labels)
-        return loss + self._mask_loss(levels, refined, boxes, labels, masks)
+        return levels, said, said.new_tensor(np.stack([np.resize(one, (count, 4)) for one in proposed]))
 
-    def _named(self, levels: list[torch.Tensor], rois: torch.Tensor) -> torch.Tensor:
-        return self.boxes(pyramid_align(levels, rois, BOX_CELLS)).float().unflatten(0, rois.shape[:2])
-
-    def _mask_loss(
+    def _mask_examples(
         self,
+        images: torch.Tensor,
         levels: list[torch.Tensor],
         rois: torch.Tensor,
         boxes: torch.Tensor,
         labels: torch.Tensor,
         masks: torch.Tensor,
-    ) -> torch.Tensor:
-        """On boxes as the box head gives them. A hand with an empty mask has only a box."""
+    ) -> tuple[torch.Tensor, ...]:
+        """For some of the `rois`. A hand with an empty mask has only a box."""
         areas = masks.sum((2, 3)) / 255
         overlap, hands = (_overlaps(rois, boxes) * ((labels != IGNORED) & (areas > 0))[:, None]).max(dim=2)
         chosen = _drawn(overlap > 0.35, _MASKED)
@@ -69,20 +87,46 @@ class MaskRcnn(nn.Module):
         with torch.autocast(rois.device.type, enabled=False):
             # The rim keeps a hand at the image's edge from being drawn on past it.
             whole = functional.pad(_of(masks, hands).flatten(0, 1) / 255, (1, 1, 1, 1))[..., None]
-            wanted = roi_align(whole, rois.view(-1, 1, 4) + 1, 2 * MASK_CELLS)
-        wanted = wanted.reshape(-1, MASK_CELLS, 2, MASK_CELLS, 2).transpose(2, 3).flatten(1)
-        features, own = pyramid_align(levels, rois, MASK_CELLS), _of(labels, hands).flatten()
-        scores = _of_label(self.masks(features).float(), own)
+            wanted = _folded(roi_align(whole, rois.view(-1, 1, 4) + 1, 2 * MASK_CELLS)).flatten(1)
+        pixels = [] if self.masks.shortcut is None else [_folded(roi_align(images, rois, 2 * MASK_CELLS))]
+        seen = torch.cat([pyramid_align(levels, rois, MASK_CELLS), *pixels], dim=-1)
+        cell_px = (rois[..., 2:] - rois[..., :2]).prod(-1) / wanted.shape[1]
+        return seen, wanted, (_of(areas, hands) / cell_px).flatten(), _of(labels, hands).flatten(), is_used
+
+
+class MaskHeads(nn.Module):
+    """The mask head and the MaskIoU head, as one network that gives its own loss."""
+
+    def __init__(self, whole: MaskRcnn) -> None:
+        super().__init__()
+        self.masks, self.mask_iou = whole.masks, whole.mask_iou
+
+    def forward(
+        self, seen: torch.Tensor, wanted: torch.Tensor, areas: torch.Tensor, labels: torch.Tensor, is_used: torch.Tensor
+    ) -> torch.Tensor:
+        """`areas` are those of the whole hands, in pixels of the `wanted` masks."""
+        scores = _of_label(self.masks(seen).float(), labels)
         missed = functional.binary_cross_entropy_with_logits(scores, 0.001 + 0.998 * wanted, reduction="none").mean(1)
         loss = 6 * _mean(missed, is_used)
         if self.mask_iou is None:
             return loss
-        scores, cell_px = scores.detach(), (rois[..., 2:] - rois[..., :2]).prod(-1).flatten() / scores.shape[1]
+        scores = scores.detach()
         shared = ((scores > 0) * wanted).sum(1)
-        true_iou = shared / ((scores > 0).sum(1) + _of(areas, hands).flatten() / cell_px - shared).clamp(1)
+        true_iou = shared / ((scores > 0).sum(1) + areas - shared).clamp(1)
         pooled = GAIN * scores.view(-1, MASK_CELLS, MASK_CELLS, 4).amax(-1, keepdim=True).sigmoid()
+        features = seen if self.masks.shortcut is None else seen[..., :-CELL_PIXELS]
         said = self.mask_iou(torch.cat([features, pooled.to(features.dtype)], dim=-1)).float()
-        return loss + 4 * _mean((_of_label(said, own) / GAIN - true_iou.clamp(max=1)).square(), is_used)
+        return loss + 4 * _mean((_of_label(said, labels) / GAIN - true_iou.clamp(max=1)).square(), is_used)
+
+
+def _moved(rois: torch.Tensor, named: torch.Tensor, images: torch.Tensor) -> torch.Tensor:
+    deltas, extent = named[:, DELTAS].detach().cpu().numpy(), np.array(images.shape[2:0:-1], np.float64)
+    return rois.new_tensor(pyramid.moved(rois.flatten(0, 1).double().cpu().numpy(), deltas, extent)).view_as(rois)
+
+
+def _folded(fine: torch.Tensor) -> torch.Tensor:
+    """From (N, R, 2 * MASK_CELLS, 2 * MASK_CELLS, C) to each box's cells, with their four quarters as channels."""
+    return fine.reshape(-1, MASK_CELLS, 2, MASK_CELLS, 2 * fine.shape[-1]).transpose(2, 3).flatten(3)
 
 
 def _rpn_loss(said: torch.Tensor, anchors: torch.Tensor, boxes: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
@@ -102,14 +146,21 @@ def _rpn_loss(said: torch.Tensor, anchors: torch.Tensor, boxes: torch.Tensor, la
     return missed + misplaced.sum() / is_near.sum().clamp(1) + 0.01 * (scores + 9).clamp(max=0).square().mean()
 
 
-def _box_loss(said: torch.Tensor, rois: torch.Tensor, boxes: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+def _box_targets(rois: torch.Tensor, boxes: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    """For each of the `rois`: its overlap with a hand, that hand's label, whether it is judged, and four deltas."""
     overlap, hands = (_overlaps(rois, boxes) * (labels != IGNORED)[:, None]).max(dim=2)
-    own, presence = _of(labels, hands), ((overlap - 0.35) / 0.3).clamp(0.002, 0.998)
-    missed = functional.binary_cross_entropy_with_logits(said[..., PRESENCE], presence, reduction="none")
-    misplaced = (said[..., DELTAS] / GAIN - _deltas(rois, _of(boxes, hands))).abs().sum(-1)
-    misnamed = functional.cross_entropy(said[..., CLASSES].mT, own.clamp(0), reduction="none", label_smoothing=0.01)
+    facts = overlap, _of(labels, hands), (overlap > 0.5) | ~_is_ignored(rois, boxes, labels)
+    return torch.cat([torch.stack(facts, dim=-1), _deltas(rois, _of(boxes, hands))], dim=-1).flatten(0, 1)
+
+
+def box_loss(said: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    overlap, own, is_judged = targets[:, 0], targets[:, 1].long(), targets[:, 2]
+    presence = ((overlap - 0.35) / 0.3).clamp(0.002, 0.998)
+    missed = functional.binary_cross_entropy_with_logits(said[:, PRESENCE], presence, reduction="none")
+    misplaced = (said[:, DELTAS] / GAIN - targets[:, 3:]).abs().sum(-1)
+    misnamed = functional.cross_entropy(said[:, CLASSES], own.clamp(0), reduction="none", label_smoothing=0.01)
     return (
-        2 * _mean(missed, (overlap > 0.5) | ~_is_ignored(rois, boxes, labels))
+        2 * _mean(missed, is_judged)
         + 2 * _mean(misplaced, overlap > 0.3)
         + 1.5 * _mean(misnamed, (overlap > 0.5) & (own >= 0))
     )

@@ -6,9 +6,11 @@ from torch.nn import functional
 
 from signloop.edge.perception.engines.pyramid import BOX_CELLS, GAIN, MASK_CELLS, RPN_VALUES, STRIDES
 from signloop.training.layers import convolution
-from signloop.training.masks.backbones import ResNet, Slim
+from signloop.training.masks.backbones import SLIM, TUNED, ResNet, Slim, Tuned
 
 RPN_DROPOUT, ROI_DROPOUT = 0.7, 0.5
+# How much each level of the tuned backbone counts at first. The one at stride 8 tells most.
+_LATERAL_GAINS = (0.7, 1.0, 0.5, 0.15)
 
 
 class _BottomUp(nn.Module):
@@ -37,7 +39,7 @@ class Backbone(nn.Module):
 
     def __init__(self, depth: int, width: int, bottom_up: int) -> None:
         super().__init__()
-        self.body: Slim | ResNet = ResNet(depth) if depth else Slim()
+        self.body: Tuned | Slim | ResNet = Tuned() if depth == TUNED else Slim() if depth == SLIM else ResNet(depth)
         self.lateral = nn.ModuleList(convolution(inputs, width, kernel=1)[:2] for inputs in self.body.channels)
         self.smooth = nn.ModuleList(convolution(width, width) for _ in STRIDES)
         self.bottom_up = _BottomUp(width) if bottom_up else nn.Identity()
@@ -45,6 +47,19 @@ class Backbone(nn.Module):
         self.rpn = nn.Sequential(nn.Conv2d(width, width, 3, padding=1), nn.ReLU(), self.dropout, last)
         assert last.bias is not None
         last.bias.data[::5] = -4
+        if depth == TUNED:
+            self._pass_features_on()
+
+    def _pass_features_on(self) -> None:
+        """Start the pyramid near the identity, so that the heads see the tuned features from the first update."""
+        for part in (self.lateral[1:3], self.smooth, self.bottom_up):
+            for layer in part.modules():
+                if isinstance(layer, nn.Conv2d):
+                    layer.weight.data = 0.3 * layer.weight.data + nn.init.dirac_(torch.empty_like(layer.weight))
+                elif isinstance(layer, nn.BatchNorm2d):
+                    nn.init.constant_(layer.bias, 0.7)
+        for level, gain in enumerate(_LATERAL_GAINS):
+            nn.init.constant_(self.lateral.get_parameter(f"{level}.1.weight"), gain)
 
     def parts(self, images: torch.Tensor) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
         """Each level's features and the RPN's values, with their channels last."""
@@ -61,23 +76,20 @@ class Backbone(nn.Module):
 
 
 class BoxHead(nn.Module):
-    """It has no batch norm, whose statistics would be those of features with dropout."""
+    """Only the `light` one has batch norms, without which large steps leave its ReLUs dead."""
 
-    def __init__(self, width: int, labels: int) -> None:
+    def __init__(self, width: int, labels: int, light: int = 0) -> None:
         super().__init__()
-        self.dropout, hidden = nn.Dropout(0), 4 * width
-        self.layers = nn.Sequential(
-            *(
-                nn.Conv2d(width, 2 * width, 3, padding=1),
-                nn.ReLU(),
-                nn.Conv2d(2 * width, 2 * width, 3, 2, 1),
-                nn.ReLU(),
-            ),
-            *(nn.Conv2d(2 * width, hidden, BOX_CELLS // 2), nn.ReLU(), nn.Flatten()),
-        )
-        for layer in self.layers:
-            if isinstance(layer, nn.Conv2d):
-                nn.init.kaiming_normal_(layer.weight)
+        self.dropout, halved, hidden = nn.Dropout(0), width if light else 2 * width, 4 * width
+        self.layers = nn.Sequential()
+        for layer in (
+            nn.Conv2d(width, 2 * width, 3, padding=1),
+            nn.Conv2d(2 * width, halved, 3, 2, 1),
+            nn.Conv2d(halved, hidden, BOX_CELLS // 2),
+        ):
+            nn.init.kaiming_normal_(layer.weight)
+            self.layers.extend([layer, *[nn.BatchNorm2d(layer.out_channels)] * light, nn.ReLU()])
+        self.layers.append(nn.Flatten())
         self.say, self.classify = nn.Linear(hidden, 5), nn.Linear(hidden, labels)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
@@ -91,8 +103,9 @@ class _PerClass(nn.Module):
     def __init__(self, inputs: int, labels: int) -> None:
         super().__init__()
         self.shared, self.classify = nn.Linear(inputs, 1), nn.Linear(inputs, labels)
+        # Not zeros, which an optimiser that moves each weight by a share of its size would never leave.
         for values in self.classify.parameters():
-            nn.init.zeros_(values)
+            nn.init.normal_(values, std=0.005)
 
     def per_class(self, hidden: torch.Tensor) -> torch.Tensor:
         weight, bias = self.shared.weight + self.classify.weight, self.shared.bias + self.classify.bias
@@ -100,27 +113,33 @@ class _PerClass(nn.Module):
 
 
 class MaskHead(_PerClass):
-    """Four scores for each cell and label. `deconvolve` is 2x2, and `unfolded` puts its output in order."""
+    """Four scores for each cell and label. `deconvolve` is 2x2, and `unfolded` puts its output in order.
 
-    def __init__(self, width: int, labels: int) -> None:
+    With `pixels`, so many channels of the image follow the features. They place an edge more finely than a cell.
+    """
+
+    def __init__(self, width: int, labels: int, pixels: int = 0) -> None:
         super().__init__(width // 2, labels)
-        self.layers = nn.Sequential(*(convolution(width, width) for _ in range(4)))
+        self.layers = nn.Sequential(convolution(width + pixels, width), *(convolution(width, width) for _ in range(3)))
         self.deconvolve = nn.Conv2d(width, 4 * (width // 2), 1)
+        self.shortcut = nn.Conv2d(width + pixels, 4 * (width // 2), 1) if pixels else None
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
-        fine = self.deconvolve(self.layers(features.permute(0, 3, 1, 2))).relu()
+        maps = features.permute(0, 3, 1, 2)
+        fine = self.deconvolve(self.layers(maps))
+        fine = (fine if self.shortcut is None else fine + self.shortcut(maps)).relu()
         return self.per_class(fine.permute(0, 2, 3, 1).reshape(len(features), 4 * MASK_CELLS**2, -1))
 
 
 class MaskIouHead(_PerClass):
     """The paper's third change. It takes RoI features and the pooled mask. At width 256 its dense layers have 1024."""
 
-    def __init__(self, width: int, labels: int) -> None:
-        super().__init__(4 * width, labels)
-        half, quarter, hidden = width // 2, width // 4, 4 * width
+    def __init__(self, width: int, labels: int, light: int = 0) -> None:
+        half, halved, hidden = width // 2, width // (8 if light else 4), width * (1 if light else 4)
+        super().__init__(hidden, labels)
         self.layers = nn.Sequential(
             *(convolution(width + 1, half), convolution(half, half), convolution(half, half)),
-            *(convolution(half, quarter, 2), nn.Conv2d(quarter, hidden, MASK_CELLS // 2), nn.ReLU(), nn.Flatten()),
+            *(convolution(half, halved, 2), nn.Conv2d(halved, hidden, MASK_CELLS // 2), nn.ReLU(), nn.Flatten()),
             *(nn.Linear(hidden, hidden), nn.ReLU()),
         )
         nn.init.constant_(self.shared.bias, 0.7 * GAIN)

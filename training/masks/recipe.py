@@ -14,13 +14,14 @@ from signloop.edge.core.errors import InputError
 from signloop.edge.core.flags import checks_flags
 from signloop.edge.core.options import File
 from signloop.edge.formats.files import name_key
-from signloop.edge.formats.pack import LEARNED_STARTER, STARTER_PACKS, Pack, PackLike, as_pack, load_pack, load_starter
+from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, as_pack, load_pack
 from signloop.edge.formats.settings.masks import BACKBONE
 from signloop.edge.perception.loading.masks import VIEW_PX, check_masks_pack, load_detector
 from signloop.simulation.hands.rig import built_rig
-from signloop.training.loop import check_limits, open_trainer
-from signloop.training.masks.backbones import DEPTHS
+from signloop.training.loop import Batches, Trainer, check_limits, open_trainer
+from signloop.training.masks.backbones import DEPTHS, SLIM, TUNED
 from signloop.training.masks.evaluation import predictions, scores
+from signloop.training.masks.heads import RoiFeatures
 from signloop.training.masks.samples import as_sample, labels_of, scene_px, view_for
 from signloop.training.masks.scenes import Pool, Scenes
 from signloop.training.masks.sets import load_mask_set
@@ -34,7 +35,12 @@ _WIDTHS, _RESNET_WIDTH, _MOST_LABELS = (8, 256), 64, 200
 _PRETRAINING_UPDATES, _RENDERS, _RENDER_SCENE_PX, _RENDER_HAND_PX = 600, 1500, 128, (16, 115)
 # Beyond so many images, how long to train is the user's choice. Larger scenes get fewer updates.
 _UPDATES_PER_ROOT_IMAGE, _MOST_IMAGES, _USUAL_SCENE_PX = 170, 150, 128
-_RATE, _RESNET_RATE = 1.5e-3, 7e-4
+# The rate, and the scenes in a batch. The tuned backbone's optimiser moves each weight by that share of its size.
+_STEPS, _RESNET_STEPS = {TUNED: (0.008, 4), SLIM: (1.5e-3, 8)}, (7e-4, 8)
+# With the tuned backbone, as shares of those updates: all networks together, batches of features, and each head alone.
+_TOGETHER_SHARE, _FEATURES_SHARE, _BOXES_SHARE, _MASKS_SHARE = 0.2, 0.2, 0.6, 1.0
+# Batches times channels. So many features take about 1 GB.
+_MOST_FEATURES = 40_000
 _GATE_IMAGES, _TEST_IMAGES = 50, 500
 
 
@@ -79,31 +85,46 @@ def train_masks(
         )
         torch.manual_seed(seed)
         networks, rng = Networks(design, labels), np.random.default_rng(seed)
-        rate = _RESNET_RATE if design.depth else _RATE
+        (rate, batch), lender = _STEPS.get(design.depth, _RESNET_STEPS), parent
         if parent is not None:
             networks.start_from(parent)
         else:
-            if design.depth:
+            if _is_resnet(design.depth):
                 networks.start_from_imagenet(weights := weights or f"timm/resnet{design.depth}.a1_in1k")
             else:
-                networks.start_from_gestures()
+                lender = networks.start_from_gestures()
             meanings = {name_key(label): number for number, label in enumerate(labels)}
             renders = rendered([built_rig()], math.ceil(_RENDERS * min(effort, 4)), meanings, trainer)
             # With a share of 0 the photos are only backdrops.
             scenes = Scenes([Pool(renders, 1), Pool(samples, 0)], _RENDER_SCENE_PX, _RENDER_HAND_PX, rng, flip)
-            networks.teach("renders", scenes, effort * _PRETRAINING_UPDATES, rate, trainer)
+            networks.teach("renders", partial(scenes.batch, batch), effort * _PRETRAINING_UPDATES, rate, trainer)
         scene = scene_px(taught, size)
         updates = effort * _UPDATES_PER_ROOT_IMAGE * math.sqrt(min(len(taught), _MOST_IMAGES))
         scenes = Scenes([Pool(samples, 1)], scene, _RENDER_HAND_PX, rng, flip)
-        networks.teach("photos", scenes, updates * _USUAL_SCENE_PX / scene, rate, trainer)
-        if parent is None and design.depth:
+        _tune(networks, design, partial(scenes.batch, batch), updates * _USUAL_SCENE_PX / scene, rate, trainer)
+        if lender is None:
             terms = f"{terms}; started from the ImageNet weights '{os.path.basename(os.path.normpath(weights or ''))}'"
-        lender = parent or (None if design.depth else load_starter(LEARNED_STARTER))
         record = training_record(dataset, [""] * len(taught), terms, lender, seed)
         gated = [one for one in val if one.outlines] or [one for one in taught if one.outlines]
         shown = [sample.image for sample in samples if sample.hands]
         trained = networks.packed(size, shown, record, lambda own: MASKS.trial(own, gated, _GATE_IMAGES), trainer)
     return replace(trained, score=partial(_test_scores, test[:_TEST_IMAGES]) if test else None)
+
+
+def _tune(networks: Networks, design: Design, batches: Batches, updates: float, rate: float, trainer: Trainer) -> None:
+    """Behind a frozen backbone the features soon settle, and the heads then learn faster alone."""
+    if design.depth != TUNED:
+        networks.teach("photos", batches, updates, rate, trainer)
+        return
+    networks.teach("photos", batches, _TOGETHER_SHARE * updates, rate, trainer)
+    count = min(_FEATURES_SHARE * updates, _MOST_FEATURES / design.width)
+    features = RoiFeatures.of(networks.whole, batches, range(math.ceil(count)), trainer)
+    features.teach_boxes(networks.whole, _BOXES_SHARE * updates, trainer)
+    features.teach_masks(networks.whole, _MASKS_SHARE * updates, trainer)
+
+
+def _is_resnet(depth: int | None) -> bool:
+    return depth not in (None, TUNED, SLIM)
 
 
 def _checked_labels(dataset: File, taught: Sequence[Annotated]) -> tuple[str, ...]:
@@ -128,10 +149,10 @@ def _origin(
     depth = None if backbone is None else DEPTHS[backbone.casefold()]
     asked: dict[str, Any] = {"depth": depth, "width": width, "bottom_up": bottom_up}
     asked = {name: value for name, value in asked.items() if value is not None}
-    if weights is not None and (not depth or start_from is not None):
+    if weights is not None and (not _is_resnet(depth) or start_from is not None):
         raise InputError(weights, "only a new ResNet takes ImageNet weights", "Give --backbone, and no --from.")
     if start_from is None:
-        design = replace(Design(width=_RESNET_WIDTH) if depth else Design(), **asked)
+        design = replace(Design(width=_RESNET_WIDTH) if _is_resnet(depth) else Design(), **asked)
         return load_pack(STARTER_PACKS / "masks") if design == Design() and not fresh else None, design
     parent = as_pack(start_from)
     if fresh:

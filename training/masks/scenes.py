@@ -79,16 +79,7 @@ class Scenes:
         self._backdrops = Backdrops(behind, rng, people_share=0.5)
 
     def batch(self, count: int, rng: Rng, processes: int) -> tuple[np.ndarray, ...]:
-        """Images, boxes, labels and masks. Rows that fill up an image's hands are empty and IGNORED."""
-        images, own = zip(*(self.scene(rng) for _ in range(max(count // processes, 2))), strict=True)
-        shape = (len(images), max(1, *map(len, own)))
-        boxes, labels = np.zeros((*shape, 4), np.float32), np.full(shape, IGNORED)
-        masks = np.zeros((*shape, self._size, self._size), np.uint8)
-        for row, hands in enumerate(own):
-            for place, hand in enumerate(hands):
-                boxes[row, place], labels[row, place] = hand.box, hand.label
-                masks[row, place] = hand.mask if hand.is_outlined else 0
-        return standardise(np.stack(images)), boxes, labels, masks
+        return stacked([self.scene(rng) for _ in range(max(count // processes, 2))])
 
     def scene(self, rng: Rng) -> tuple[np.ndarray, list[Hand]]:
         image = self._backdrops.square(rng, self._size, 0.55)
@@ -111,7 +102,7 @@ class Scenes:
                 label = min(hand.label, UNSTATED) if is_turned else hand.label
                 area = abs(np.linalg.det(place[:, :2])) * cv2.sumElems(hand.mask)[0] / 255
                 placed.append((Hand(warped(hand.mask, place, self._size), label, hand.is_outlined), area))
-        hands = [_as_seen(hand, area) for hand, area in placed if hand.mask.max() > 127]
+        hands = [as_seen(hand, area) for hand, area in placed if hand.mask.max() > 127]
         return relit(image, rng), hands
 
     def _sample(self, rng: Rng, must_lift: bool) -> Sample:
@@ -144,7 +135,21 @@ class Scenes:
                 return place
 
 
-def _as_seen(hand: Hand, whole_area: float) -> Hand:
+def stacked(scenes: Sequence[tuple[np.ndarray, list[Hand]]]) -> tuple[np.ndarray, ...]:
+    """Images, boxes, labels and masks. Rows that fill up an image's hands are empty and IGNORED."""
+    images, own = zip(*scenes, strict=True)
+    shape = (len(images), max(1, *map(len, own)))
+    boxes, labels = np.zeros((*shape, 4), np.float32), np.full(shape, IGNORED)
+    masks = np.zeros((*shape, *images[0].shape[:2]), np.uint8)
+    for row, hands in enumerate(own):
+        for place, hand in enumerate(hands):
+            boxes[row, place], labels[row, place] = hand.box, hand.label
+            masks[row, place] = hand.mask if hand.is_outlined else 0
+    return standardise(np.stack(images)), boxes, labels, masks
+
+
+def as_seen(hand: Hand, whole_area: float) -> Hand:
+    """A hand that is partly hidden loses its label, and one that is mostly hidden is IGNORED."""
     area = cv2.sumElems(hand.mask)[0] / 255
     if area < max(_SEEN_SHARE * whole_area, _LEAST_PX):
         return Hand(hand.mask, IGNORED)

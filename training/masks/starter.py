@@ -1,117 +1,152 @@
-"""The starter pack `masks`, from renders and from open photos whose masks are model-labelled."""
+"""The starter pack `masks`, from the open photos and renders that the hand networks learn from."""
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from signloop.edge.formats.dataset import NO_SIGN
-from signloop.edge.formats.image_set import ImageEntry
-from signloop.edge.formats.pack import PackLike, TrainingRecord, as_pack
+from signloop.edge.formats.pack import PackLike, TrainingRecord, as_pack, load_starter
+from signloop.edge.perception.engines.mask_rcnn import PRESENCE
 from signloop.edge.perception.engines.pose import PoseEngine
+from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.loading.pose import load_pose_engine
-from signloop.edge.sources.image import read_colour
-from signloop.kernels.boxes import overlaps
-from signloop.simulation.hands.meshes import load_rig
-from signloop.simulation.hands.rig import built_rig
-from signloop.training.gestures.starter import COUNTS, DIGITS, LETTERS, TERMS, VAL_EVERY, starter_photos, without_paper
-from signloop.training.loop import check_limits, open_trainer
-from signloop.training.masks.labelling import outlined
-from signloop.training.masks.scenes import UNSTATED, Hand, Pool, Sample, Scenes
-from signloop.training.masks.standing import standing_people
+from signloop.training.hands.data import Steps
+from signloop.training.hands.decoys import drawn_bottle
+from signloop.training.hands.labelling import Teacher
+from signloop.training.hands.mining import mine
+from signloop.training.hands.photos import Photo
+from signloop.training.hands.pools import Pool, TrainingData
+from signloop.training.hands.sets import Sets, labelled_sets, training_data
+from signloop.training.loop import Trainer, check_limits, open_trainer
+from signloop.training.masks.composing import ComposedScenes, outlines
+from signloop.training.masks.heads import RoiFeatures
+from signloop.training.masks.scenes import Sample
 from signloop.training.masks.task import sample_trial
-from signloop.training.masks.teaching import Design, Networks, rendered
-from signloop.training.pose.labelling import model_labelled
+from signloop.training.masks.teaching import Design, Networks
 from signloop.training.trained import TrainedPack
+from signloop.training.weights import round_to_half
 
 LABELS = ("call", "dislike", "fist", "like", "ok", "one", "palm", "peace", "rock", "stop", NO_SIGN)
 VIEW = (192, 256)
 # Gestures that are neither here nor among the labels are too like one of those to be called none.
-_MEANINGS = {label: number for number, label in enumerate(LABELS)} | dict.fromkeys(
+MEANINGS = {label: number for number, label in enumerate(LABELS)} | dict.fromkeys(
     ("three", "three2", "four"), LABELS.index(NO_SIGN)
 )
-_RENDERS, _PEOPLE = 7000, 1200
-# The shares of photos and of standing people, the scenes' and hands' sizes, updates, rate, and whether it is thorough.
-_STAGES = (
-    ("renders", 0.0, 0.0, 128, (16, 115), 600, 2e-3, False),
-    ("photos", 1.0, 0.0, 128, (16, 120), 5000, 2e-3, False),
-    ("close-ups", 1.3, 0.0, 192, (24, 185), 900, 5e-4, False),
-    ("correcting", 2.0, 0.0, 192, (24, 185), 700, 4e-4, True),
-    ("people", 2.0, 0.9, 160, (20, 155), 700, 4e-4, True),
-)
+# Each set's share of the hands. Within a set, a hand that shows one of the gestures counts several times.
+_SHARES = {
+    "hagrid_frames": 0.24,
+    "hagrid_cuts": 0.3,
+    "hagrid_crops": 0.1,
+    "asl_letters": 0.03,
+    "finger_counts": 0.01,
+    "signing": 0.12,
+    "gloves_near": 0.02,
+    "gesture_renders": 0.09,
+    "glove_renders": 0.04,
+    "signing_renders": 0.05,
+}
+_GESTURE_REPEATS = 3
+_BOTTLES, _BOTTLE_REPEATS, _MINED_PHOTOS = 700, 3, 1200
+# All networks learn together at first, and then each head alone.
+_UPDATES, _RATE, _BOX_UPDATES, _MASK_UPDATES, _CORRECTING_UPDATES = 450, 0.014, 1500, 1000, 3200
+# The batches whose features the heads learn from, and their shares of each kind of scene.
+_FEATURES = (range(1200), (0.4, 0.14, 0.1))
+_MINED_FEATURES = ((range(700), (0.2, 0.28, 0.06)), (range(700, 1400), (0.0, 0.15, 0.8)))
+# Taken off the logit of presence. More than this costs many hands, and spares few of the empty scenes of nus2.
+_CAUTION = 0.7
+_SCENE_PX, _BATCH, _GATE_PHOTOS = 192, 4, 60
 
 
 def train_starter_masks(
     data: Path,
-    labeller: PackLike,
+    labeller: PackLike | None = None,
     effort: float = 1.0,
     seed: int = 0,
     device: str = "auto",
     checkpoints: str | os.PathLike[str] | None = None,
 ) -> TrainedPack:
-    """`data` is as for the starter pack `gestures-small`, whose first layers this one starts from."""
+    """`data` is as for the starter pack `gestures`, whose detector is this one's backbone."""
     check_limits(effort=effort, seed=seed)
-    labelling_pack, rigs = as_pack(labeller), [built_rig(), *[load_rig(data / "meshes")] * 3]
-    landmarker = load_pose_engine(labelling_pack, "litert")
-    hagrid, letters, counts, digits = starter_photos(data).values()
     with open_trainer(seed, device, True) as trainer:
-        trainer = trainer.resuming(checkpoints, (labelling_pack.manifest, effort))
-        trainer.console.print("Labelling the photos.")
-        same, held = {entry.label: entry.label for entry in hagrid}, hagrid[::VAL_EVERY]
-        val = list(_photos(held, same, landmarker))
-        photos = [
-            Pool(list(_photos([entry for entry in hagrid if entry not in held], same, landmarker)), 0.33),
-            Pool(list(_photos(letters[::2], LETTERS, landmarker)), 0.07),
-            Pool(list(_photos(counts[::2], COUNTS, landmarker)), 0.04),
-            Pool(list(_on_paper(digits)), 0.08),
-        ]
-        renders = rendered(rigs, math.ceil(_RENDERS * min(effort, 4)), _MEANINGS, trainer)
-        people = list(standing_people(photos[0].samples, _PEOPLE, np.random.default_rng(seed)))
-        torch.manual_seed(seed)
-        networks = Networks(Design(), LABELS)
-        networks.start_from_gestures()
-        # With a share of 0 the photos are only backdrops.
-        for name, share, people_share, size, hand_px, updates, rate, is_thorough in _STAGES:
-            networks.whole.is_thorough = is_thorough
-            pools = [Pool(renders, 0.48), *(Pool(pool.samples, share * pool.share) for pool in photos)]
-            pools += [Pool(people, people_share)] if people_share else []
-            networks.teach(
-                name, Scenes(pools, size, hand_px, np.random.default_rng(seed)), effort * updates, rate, trainer
-            )
+        trainer = trainer.resuming(checkpoints, (_UPDATES, effort, labeller and as_pack(labeller).manifest))
+        sets, drawn = starter_data(data, labeller, effort, trainer)
+        return packed(taught(drawn, effort, trainer), sets, trainer)
+
+
+def starter_data(data: Path, labeller: PackLike | None, effort: float, trainer: Trainer) -> tuple[Sets, TrainingData]:
+    with tempfile.TemporaryDirectory() as folder:
+        lite = import_mediapipe(data / "mediapipe", Path(folder, "lite"), True)
+        full = as_pack(labeller) if labeller else import_mediapipe(data / "mediapipe", Path(folder, "full"), False)
+    judge, steps = load_pose_engine(lite, "litert"), Steps(trainer.checkpoints, trainer.console)
+    sets = labelled_sets(data, Teacher(judge, load_pose_engine(full, "litert")), effort, trainer.seed, steps)
+    return sets, _pooled(sets, judge, effort, trainer.seed, steps)
+
+
+def _pooled(sets: Sets, judge: PoseEngine, effort: float, seed: int, steps: Steps) -> TrainingData:
+    """With drawn bottles among the decoys, and the places that tempt the detector."""
+    pools = []
+    for name, share in _SHARES.items():
+        hands = [(photo, hand) for photo in sets[name] if not photo.is_validation for hand in photo.hands]
+        hands = [one for one in hands if one[1].landmarks is not None]
+        hands += [one for one in hands if one[1].gesture in LABELS[:-1]] * (_GESTURE_REPEATS - 1)
+        pools.append(Pool(hands, 0, share))
+    drawn, rng = replace(training_data(sets, seed), pools=pools), np.random.default_rng(seed)
+    bottles = [drawn_bottle(drawn, rng) for _ in range(math.ceil(effort * _BOTTLES))]
+    engine = load_pose_engine(load_starter("gestures"), "litert")
+    mined = steps.run("decoys", partial(mine, drawn.backdrops, math.ceil(effort * _MINED_PHOTOS), engine, judge, rng))
+    return mined.added_to(replace(drawn, decoys=[*drawn.decoys, *bottles * _BOTTLE_REPEATS]))
+
+
+def taught(drawn: TrainingData, effort: float, trainer: Trainer) -> Networks:
+    torch.manual_seed(trainer.seed)
+    # No scene is seen twice, so dropout would only slow the learning.
+    networks = Networks(Design(dropout=False), LABELS)
+    networks.start_from_gestures()
+    batches = partial(ComposedScenes(drawn, MEANINGS, _SCENE_PX).batch, _BATCH)
+    networks.teach("hands 1", batches, effort * _UPDATES, _RATE, trainer)
+    # Of all decoys, bottles tempt the box head most.
+    decoys = [*drawn.decoys, *[one for one in drawn.decoys if one[0].name == "bottle"] * 2]
+    whole, drawn = networks.whole, replace(drawn, decoys=decoys)
+
+    def features(numbers: range, shares: tuple[float, float, float], is_mined: bool) -> RoiFeatures:
+        scenes = ComposedScenes(drawn, MEANINGS, _SCENE_PX, shares)
+        some = numbers[: math.ceil(effort * len(numbers))]
+        return RoiFeatures.of(whole, partial(scenes.batch, _BATCH), some, trainer, is_mined)
+
+    first = features(*_FEATURES, is_mined=False)
+    first.teach_boxes(whole, effort * _BOX_UPDATES, trainer)
+    first.teach_masks(whole, effort * _MASK_UPDATES, trainer)
+    mined = [features(*one, is_mined=True) for one in _MINED_FEATURES]
+    first.correct_boxes(mined, whole, effort * _CORRECTING_UPDATES, trainer)
+    return networks
+
+
+def packed(networks: Networks, sets: Sets, trainer: Trainer) -> TrainedPack:
+    networks.whole.get_parameter("boxes.say.bias").data[PRESENCE] -= _CAUTION
+    round_to_half(networks.whole)
+    terms = load_starter("gestures").manifest.training.terms
     record = TrainingRecord(
         data="open photos and renders",
-        terms=f"{TERMS}. The masks are model-labelled, with {labelling_pack.manifest.training.terms}",
-        clips=sum(len(pool.samples) for pool in pools),
+        terms=f"The photos' masks are model-labelled. Started from 'gestures', and trained on its data: {terms}",
+        clips=sum(len(sets[name]) for name in _SHARES),
         people=0,
-        seed=seed,
+        seed=trainer.seed,
     )
-    shown = [one.image for pool in photos[:3] for one in pool.samples[:: max(len(pool.samples) // 10, 1)]]
+    val = _samples([one for one in sets["hagrid_frames"] if one.is_validation], _GATE_PHOTOS)
+    shown = [one.image for name in ("hagrid_crops", "hagrid_frames", "signing") for one in _samples(sets[name], 10)]
     return networks.packed(VIEW, shown, record, lambda manifest: sample_trial(manifest, val), trainer)
 
 
-def _photos(entries: Sequence[ImageEntry], ours: Mapping[str, str], landmarker: PoseEngine) -> Iterator[Sample]:
-    """A photo's label is that of the hand which fits its box."""
-    rows = {entry.path: entry for entry in entries}
-    for one in model_labelled(entries, landmarker):
-        assert isinstance(one.origin, Path)
-        image, row = one.image(), rows[one.origin]
-        masks = [outlined(image, hand.landmarks) for hand in one.hands if hand.landmarks is not None]
-        fits = overlaps(np.array(row.box or (0.0,) * 4), np.array([Hand(mask, UNSTATED).box for mask in masks]))
-        label = _MEANINGS.get(ours.get(row.label, ""), UNSTATED)
-        if fits.max() > 0.3 or row.box is None:
-            is_named = (fits == fits.max()) & (fits > 0.3)
-            yield Sample(
-                image, tuple(Hand(m, label if named else UNSTATED) for m, named in zip(masks, is_named, strict=True))
-            )
+def outlined_photo(photo: Photo) -> Sample:
+    return Sample(photo.image[..., :3].copy(), tuple(outlines(photo.image[..., 3].copy(), photo.hands, MEANINGS)))
 
 
-def _on_paper(entries: Sequence[ImageEntry]) -> Iterator[Sample]:
-    for entry in entries:
-        if (found := without_paper(read_colour(entry.path))) is not None:
-            cut_out, box = found
-            mask = cut_out[..., 3].copy()
-            mask[round(box[3]) :] = 0
-            yield Sample(cut_out, (Hand(mask, _MEANINGS.get(DIGITS[entry.label], UNSTATED)),))
+def _samples(photos: Sequence[Photo], count: int) -> list[Sample]:
+    return [outlined_photo(one) for one in photos[:: max(len(photos) // count, 1)][:count]]

@@ -25,24 +25,25 @@ from signloop.edge.formats.pack import (
 )
 from signloop.edge.formats.settings.gestures import CLASSIFIER
 from signloop.edge.formats.settings.masks import BACKBONE, BOXES, MASK_IOU, MASKS, MaskSettings
+from signloop.edge.formats.settings.pose import POSE_DETECTOR
 from signloop.edge.perception.engines.mask_rcnn import MaskDetector
-from signloop.edge.perception.regions import PALM
+from signloop.edge.perception.engines.pyramid import CELL_PIXELS
 from signloop.simulation.hands.poses import GESTURES
 from signloop.simulation.hands.rendering import Render, varied_hands
 from signloop.simulation.hands.rig import Rig
 from signloop.training.gestures.networks import Classifier
-from signloop.training.loop import Stage, Trainer, as_function
-from signloop.training.masks.backbones import CLASSIFIER_WIDTH, ResNet, Slim
+from signloop.training.hands.optimiser import RelativeMuon
+from signloop.training.loop import Batches, Stage, Trainer, as_function
+from signloop.training.masks.backbones import CLASSIFIER_WIDTH, TUNED, ResNet, Slim, Tuned
+from signloop.training.masks.composing import without_arm
 from signloop.training.masks.losses import MaskRcnn
 from signloop.training.masks.networks import Backbone, BoxHead, MaskHead, MaskIouHead
-from signloop.training.masks.scenes import UNSTATED, Hand, Sample, Scenes
-from signloop.training.pose.outlines import PALM_ROOM, surroundings
+from signloop.training.masks.scenes import UNSTATED, Hand, Sample
 from signloop.training.task import Trial
 from signloop.training.trained import TrainedNetwork, TrainedPack, relative_drift
 from signloop.training.weights import load_weights
 
 KINDS: dict[str, type[nn.Module]] = {BACKBONE: Backbone, BOXES: BoxHead, MASKS: MaskHead, MASK_IOU: MaskIouHead}
-BATCH = 8
 _RENDER_PX, _KIND_SHARES = 160, (0.76, 0.16, 0.08)
 _RANGE_SAMPLES, _MIN_CONFIDENCE = 30, 0.9
 # What one core does in a second with INT8. No result lands sooner than the next frame.
@@ -53,7 +54,7 @@ _FLOPS, _LEAST_TAKES_S = 6e10, 0.03
 class Design:
     """`depth` is as in DEPTHS, and `width` is the pyramid's channels. The others are the paper's three changes."""
 
-    depth: int = 0
+    depth: int = TUNED
     width: int = 32
     bottom_up: bool = True
     dropout: bool = True
@@ -65,18 +66,25 @@ class Networks:
         self._design, self._labels = design, labels
         head = {"width": design.width, "labels": len(labels)}
         body = {"depth": design.depth, "width": design.width, "bottom_up": int(design.bottom_up)}
-        self._settings = {BACKBONE: body, BOXES: head, MASKS: head} | ({MASK_IOU: head} if design.mask_iou else {})
-        scorer = MaskIouHead(**head) if design.mask_iou else None
-        self.whole = MaskRcnn(Backbone(**body), BoxHead(**head), MaskHead(**head), scorer)
+        # The tuned backbone has most of the weights that a starter pack has room for, and few fine features.
+        light, fine = (head | {"light": 1}, head | {"pixels": CELL_PIXELS}) if design.depth == TUNED else (head, head)
+        self._settings = {BACKBONE: body, BOXES: light, MASKS: fine} | ({MASK_IOU: light} if design.mask_iou else {})
+        scorer = MaskIouHead(**light) if design.mask_iou else None
+        self.whole = MaskRcnn(Backbone(**body), BoxHead(**light), MaskHead(**fine), scorer)
         self.parts = dict(zip(self._settings, self.whole.children(), strict=True))
 
     def start_from(self, parent: Pack) -> None:
         for name in self.parts.keys() & parent.manifest.networks.keys():
             load_weights(parent, name, self.parts[name], None if name == BACKBONE else self._labels)
 
-    def start_from_gestures(self) -> None:
-        load_weights(load_starter(LEARNED_STARTER), CLASSIFIER, classifier := Classifier(CLASSIFIER_WIDTH))
-        self.whole.backbone.body = Slim(classifier)
+    def start_from_gestures(self) -> Pack:
+        """Gives the starter pack that lent its layers."""
+        if isinstance(body := self.whole.backbone.body, Tuned):
+            load_weights(lender := load_starter("gestures"), POSE_DETECTOR, body.detector)
+        else:
+            load_weights(lender := load_starter(LEARNED_STARTER), CLASSIFIER, named := Classifier(CLASSIFIER_WIDTH))
+            self.whole.backbone.body = Slim(named)
+        return lender
 
     def start_from_imagenet(self, origin: str | os.PathLike[str]) -> None:
         body = self.whole.backbone.body
@@ -84,10 +92,17 @@ class Networks:
         body.load_imagenet(origin)
         body.freeze_first_layers()
 
-    def teach(self, name: str, scenes: Scenes, updates: float, rate: float, trainer: Trainer) -> None:
+    def teach(self, name: str, batches: Batches, updates: float, rate: float, trainer: Trainer) -> None:
         self.whole.use_dropout(self._design.dropout)
-        stage = Stage(name, math.ceil(updates), rate, bfloat16=True)
-        trainer.fit(self.whole, stage, partial(scenes.batch, BATCH), None)
+        if self._design.depth == TUNED:
+            stage = Stage(name, math.ceil(updates), rate, optimiser=partial(RelativeMuon, boost=1))
+        else:
+            stage = Stage(name, math.ceil(updates), rate, bfloat16=True)
+        trainer.fit(self.whole, stage, batches, None)
+
+    def detector(self, networks: Mapping[str, Network], view: tuple[int, int]) -> MaskDetector:
+        """With `networks` in place of the parts."""
+        return MaskDetector(networks, view, "pixels" in self._settings[MASKS])
 
     def trained(
         self, view: tuple[int, int], images: Sequence[np.ndarray], trainer: Trainer
@@ -102,7 +117,7 @@ class Networks:
 
             return run
 
-        detector = MaskDetector({name: watched(name) for name in self.parts}, view)
+        detector = self.detector({name: watched(name) for name in self.parts}, view)
         for image in images[:_RANGE_SAMPLES]:
             detector.find(image, least_presence=0)
         return {
@@ -138,9 +153,7 @@ class Networks:
 
 def cut_out(hand: Render, label: int) -> Sample:
     """Its mask leaves the arm out."""
-    size = hand.image.shape[:2]
-    near = surroundings(hand.landmarks, size) | surroundings(hand.landmarks[PALM], size, PALM_ROOM)
-    return Sample(hand.image, (Hand(np.minimum(hand.image[..., 3], near), label),))
+    return Sample(hand.image, (Hand(without_arm(hand.image[..., 3], hand.landmarks), label),))
 
 
 def rendered(rigs: Sequence[Rig], count: int, meanings: Mapping[str, int], trainer: Trainer) -> list[Sample]:

@@ -11,7 +11,7 @@ from signloop.edge.core.probabilities import sigmoid, softmax
 from signloop.edge.formats.settings.masks import BACKBONE, BOXES, MASK_IOU, MASKS
 from signloop.edge.perception.engines import pyramid
 from signloop.edge.perception.engines.cascade import unfolded
-from signloop.edge.perception.engines.pyramid import BOX_CELLS, GAIN, MASK_CELLS, RPN_VALUES, STRIDES
+from signloop.edge.perception.engines.pyramid import BOX_CELLS, CELL_PIXELS, GAIN, MASK_CELLS, RPN_VALUES, STRIDES
 from signloop.edge.perception.images import padded, whole_box
 from signloop.kernels.boxes import suppress
 from signloop.kernels.colour import standardise
@@ -23,6 +23,8 @@ PRESENCE, DELTAS, CLASSES = 0, slice(1, 5), slice(5, None)
 # The presence at which a hand is taken to be there, and that at which it is still worth scoring.
 FOUND, FAINT = 0.7, 0.05
 _SAME_BOX, _SAME_HAND = 0.7, 0.55
+# A box in the padding is squeezed to a sliver along the image's edge. No hand is thinner than this in the view.
+_THINNEST_PX = 4.0
 # Hands may share most of a box, but not this much of the smaller one's mask.
 _SAME_MASK, _COMPARED_PX = 0.6, 96
 _OUTLINE_PX, _SPECK_SHARE = 0.7, 0.02
@@ -69,15 +71,16 @@ class Instance:
 
 
 class MaskDetector:
-    """`view` is the height and width of the backbone's input."""
+    """`view` is the height and width of the backbone's input. `takes_pixels` says that the mask head does."""
 
-    def __init__(self, networks: Mapping[str, Network], view: tuple[int, int]) -> None:
-        self._networks, self._view = networks, view
+    def __init__(self, networks: Mapping[str, Network], view: tuple[int, int], takes_pixels: bool = False) -> None:
+        self._networks, self._view, self._takes_pixels = networks, view, takes_pixels
 
     def find(self, image: np.ndarray, least_presence: float = FOUND) -> list[Instance]:
         """The hands, with the best mask score first."""
         view, back = padded(image, self._view[::-1])
-        cells, extent = self._networks[BACKBONE](standardise(view[None]))[0], (whole_box(image) / back)[2:]
+        views = standardise(view[None])
+        cells, extent = self._networks[BACKBONE](views)[0], (whole_box(image) / back)[2:]
         sizes = pyramid.level_sizes(*self._view)
         parts = np.split(cells, np.cumsum([rows * columns for rows, columns in sizes[:-1]]))
         levels = [part.reshape(*size, -1) for part, size in zip(parts, sizes, strict=True)]
@@ -87,12 +90,13 @@ class MaskDetector:
         for limit, most, least in ((_SAME_BOX, PROPOSALS, FAINT / 5), (_SAME_HAND, MAX_HANDS, least_presence)):
             said = self._networks[BOXES](_aligned(levels, boxes, BOX_CELLS, PROPOSALS))[: len(boxes)].astype(np.float64)
             boxes, presences = pyramid.moved(boxes, said[:, DELTAS], extent), sigmoid(said[:, PRESENCE])
+            presences *= (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= _THINNEST_PX
             kept = suppress(boxes, presences, limit, False, most)
             kept = kept[presences[kept] >= least]
             boxes, presences, said = boxes[kept], presences[kept], said[kept]
         if not len(boxes):
             return []
-        masks = self._masks(levels, boxes, said[:, CLASSES].argmax(axis=1))
+        masks = self._masks(views[0], levels, boxes, said[:, CLASSES].argmax(axis=1))
         hands = [
             Instance(box * back, float(presence), softmax(row[CLASSES]), *mask)
             for box, presence, row, mask in zip(boxes, presences, said, masks, strict=True)
@@ -100,10 +104,12 @@ class MaskDetector:
         return _distinct(hands, _COMPARED_PX / max(image.shape[:2]))
 
     def _masks(
-        self, levels: list[np.ndarray], boxes: np.ndarray, labels: np.ndarray
+        self, view: np.ndarray, levels: list[np.ndarray], boxes: np.ndarray, labels: np.ndarray
     ) -> list[tuple[np.ndarray, float | None]]:
-        features, rows = _aligned(levels, pyramid.widened(boxes), MASK_CELLS, MAX_HANDS), np.arange(len(boxes))
-        scores = self._networks[MASKS](features)[rows, :, labels].reshape(-1, MASK_CELLS, MASK_CELLS, 4)
+        boxes, rows = pyramid.widened(boxes), np.arange(len(boxes))
+        features = _aligned(levels, boxes, MASK_CELLS, MAX_HANDS)
+        seen = np.concatenate([features, _pixels(view, boxes)], axis=-1) if self._takes_pixels else features
+        scores = self._networks[MASKS](seen)[rows, :, labels].reshape(-1, MASK_CELLS, MASK_CELLS, 4)
         qualities: list[float | None] = [None] * len(boxes)
         if MASK_IOU in self._networks:
             pooled = np.zeros((MAX_HANDS, MASK_CELLS, MASK_CELLS, 1), np.float32)
@@ -119,6 +125,15 @@ def _aligned(levels: list[np.ndarray], boxes: np.ndarray, cells: int, count: int
     for box, level, out in zip(boxes, pyramid.levels_for(boxes, cells), features, strict=False):
         roi_align(levels[level], box / STRIDES[level], out)
     return features
+
+
+def _pixels(view: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The view within each box, at the size of a mask, as CELL_PIXELS channels of the mask head's cells."""
+    fine = np.zeros((MAX_HANDS, 2 * MASK_CELLS, 2 * MASK_CELLS, 3), np.float32)
+    for box, out in zip(boxes, fine, strict=False):
+        roi_align(view, box, out)
+    quarters = fine.reshape(MAX_HANDS, MASK_CELLS, 2, MASK_CELLS, -1).swapaxes(2, 3)
+    return quarters.reshape(MAX_HANDS, MASK_CELLS, MASK_CELLS, CELL_PIXELS)
 
 
 def _distinct(hands: list[Instance], scale: float) -> list[Instance]:

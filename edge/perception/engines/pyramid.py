@@ -15,6 +15,8 @@ RPN_VALUES = 5 * len(_SHAPES)
 # INT8 gives all of a network's outputs one range, so deltas and IoUs are made larger by this.
 GAIN = 8.0
 BOX_CELLS, MASK_CELLS = 8, 24
+# The channels that a mask head may take after the features: the colours of each quarter of a cell.
+CELL_PIXELS = 12
 # A mask is drawn on more than its box, so that a box which is a little short cuts off no fingertip.
 MASK_MARGIN = 1.2
 _CANDIDATES, _SAME_PROPOSAL, _LEAST_PX = 150, 0.6, 2.0

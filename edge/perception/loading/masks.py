@@ -8,7 +8,14 @@ from signloop.edge.formats.pack import Manifest, Pack, misfit
 from signloop.edge.formats.settings.masks import BACKBONE, BOXES, MASK_IOU, MASKS
 from signloop.edge.perception.engines.mask_rcnn import CLASSES, MAX_HANDS, PROPOSALS, MaskDetector
 from signloop.edge.perception.engines.masks import MaskEngine
-from signloop.edge.perception.engines.pyramid import BOX_CELLS, MASK_CELLS, RPN_VALUES, STRIDES, level_sizes
+from signloop.edge.perception.engines.pyramid import (
+    BOX_CELLS,
+    CELL_PIXELS,
+    MASK_CELLS,
+    RPN_VALUES,
+    STRIDES,
+    level_sizes,
+)
 
 # The least and the most of a view's side.
 VIEW_PX = (64, 1024)
@@ -24,12 +31,16 @@ def load_detector(pack: Pack, backend: str = "auto") -> MaskDetector:
 
 
 def detector_of(manifest: Manifest, networks: Mapping[str, Network]) -> MaskDetector:
-    return MaskDetector(networks, view_of(manifest))
+    return MaskDetector(networks, view_of(manifest), _takes_pixels(manifest))
 
 
 def view_of(manifest: Manifest) -> tuple[int, int]:
     _, height, width, _ = manifest.networks[BACKBONE].input_shape
     return height, width
+
+
+def _takes_pixels(manifest: Manifest) -> bool:
+    return manifest.networks[MASKS].input_shape[3] > manifest.networks[BOXES].input_shape[3]
 
 
 def check_masks_pack(pack: Pack) -> None:
@@ -38,13 +49,14 @@ def check_masks_pack(pack: Pack) -> None:
     manifest, shapes, labels = pack.manifest, pack.manifest.shapes(), len(pack.labels)
     try:
         view, channels = view_of(manifest), shapes[BOXES][0][3]
+        pixels = CELL_PIXELS * _takes_pixels(manifest)
     except (LookupError, ValueError) as error:
         raise misfit(pack) from error
     cells = sum(rows * columns for rows, columns in level_sizes(*view))
     wanted = {
         BACKBONE: ((1, *view, 3), (1, cells, channels + RPN_VALUES)),
         BOXES: ((PROPOSALS, BOX_CELLS, BOX_CELLS, channels), (PROPOSALS, CLASSES.start + labels)),
-        MASKS: ((MAX_HANDS, MASK_CELLS, MASK_CELLS, channels), (MAX_HANDS, 4 * MASK_CELLS**2, labels)),
+        MASKS: ((MAX_HANDS, MASK_CELLS, MASK_CELLS, channels + pixels), (MAX_HANDS, 4 * MASK_CELLS**2, labels)),
     }
     if MASK_IOU in shapes:
         wanted[MASK_IOU] = ((MAX_HANDS, MASK_CELLS, MASK_CELLS, channels + 1), (MAX_HANDS, labels))
