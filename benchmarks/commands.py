@@ -14,14 +14,13 @@ from benchmarks.packs import OUT, trained
 from signloop.edge import Pack, load_pack, run
 from signloop.edge.core.events import Event
 from signloop.edge.sources.image import read_colour
-from signloop.firmware_config.profile import load_profile
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.poses import IDLE
 from signloop.simulation.hands.rendering import varied_hands
 from signloop.simulation.hands.video import filmed, with_hand
 
 _SIZE, _HOLD_S, _FRAMES = (320, 240), 0.3, 27
-_ROVER = load_profile("rover").commands.min_confidence
+_STRICT = 0.95
 Shot = tuple[np.ndarray, int]
 
 
@@ -71,9 +70,9 @@ def held(data: Path) -> None:
     empty, pack = photos(data / "nus2", False)[0][1], trained(data / "nus2", kind="gestures")
     _held("nus2", pack, photos(data / "nus2", True)[::3], empty, False)
     _held("nus2", pack, photos(data / "nus2", True)[::14], empty, True)
-    starter = load_pack("gestures")
+    starter = load_pack("gestures-small")
     shown = [one for one in photos(data / "hagrid_crops", True) if one[0] in starter.labels]
-    _held("hagrid_crops, starter pack", starter, shown, empty, False, _ROVER)
+    _held("hagrid_crops, starter pack", starter, shown, empty, False, _STRICT)
 
 
 def nothing_meant(data: Path, seconds: int) -> Iterator[Shot]:
@@ -90,9 +89,9 @@ def nothing_meant(data: Path, seconds: int) -> Iterator[Shot]:
 
 
 def false(data: Path) -> None:
-    """At the rover profile's threshold, but with no arming and with all 16 gestures in use."""
+    """At a strict threshold, but with no arming and with all 16 gestures in use."""
     for seconds, realtime in ((3600, False), (90, True)):
-        events = starts(load_pack("gestures"), nothing_meant(data, seconds), ["stop", "palm"], realtime, _ROVER)
+        events = starts(load_pack("gestures-small"), nothing_meant(data, seconds), ["stop", "palm"], realtime, _STRICT)
         kinds = Counter((("no hand", "idle hand", "blip")[int(e["t"] % 9 // 3)], e["name"]) for e in events)
         print(f"{seconds} s{' in real time' * realtime}: {len(events)} false commands {dict(kinds)}", flush=True)
 

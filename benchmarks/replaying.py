@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from signloop.edge import Frame, Hand, Observation, Person
+from signloop.edge import Frame, Hand, Observation, Person, load_pack
 from signloop.edge.commands.commander import Commander
 from signloop.edge.core.recogniser import Result
 from signloop.firmware_config.profile import load_profile
@@ -14,8 +14,9 @@ ROVER = load_profile("rover")
 Tick = tuple[float, tuple[int, ...] | None, tuple[Person, ...], tuple[Hand, ...], list[Result]]
 
 
-def gate(needs_arming: bool, gestures: str = "gestures", least: float = ROVER.commands.min_confidence) -> Commander:
+def gate(needs_arming: bool, gestures: str = "gestures", least: float = 0.0) -> Commander:
     changes = {} if needs_arming else {"arm": "", "arm_signal": ""}
+    least = least or load_pack("gestures").gestures.min_confidence
     return Commander(ROVER.commands.model_copy(update=changes), ROVER.mount, {gestures: least})
 
 
