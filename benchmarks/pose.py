@@ -9,44 +9,29 @@ from typing import Any
 import cv2
 import jiwer
 import numpy as np
-import torch
 
 from benchmarks.accuracy import main
 from benchmarks.gestures import show, split
 from benchmarks.packs import OUT, relisted, trained
 from benchmarks.pose_peer import IMPORTED
 from signloop.edge import load_pack, run
-from signloop.edge.backends import load_networks, onnx
 from signloop.edge.formats.clip import save_clip
 from signloop.edge.formats.dataset import Entry
-from signloop.edge.formats.settings.pose import POSE_DETECTOR
-from signloop.edge.perception.engines.cascade import CROP_PX, CascadeEngine
 from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.edge.perception.regions import WRIST
 from signloop.edge.perception.tracker import HandTracker
 from signloop.edge.sources.image import read_colour
-from signloop.export.onnx import to_onnx
 from signloop.simulation.corpus import random_sentence
 from signloop.simulation.hands.backgrounds import background
 from signloop.simulation.hands.meshes import load_rig
-from signloop.simulation.hands.rig import built_rig
 from signloop.simulation.hands.signing import ColourSigner
 from signloop.simulation.hands.video import filmed
 from signloop.simulation.signer import Signer, perform
 from signloop.training import evaluate
-from signloop.training.loop import open_trainer
-from signloop.training.pose.batches import Pool
 from signloop.training.pose.evaluation import scores
+from signloop.training.pose.labelling import model_labelled
 from signloop.training.pose.labels import HandLabel, Labelled
-from signloop.training.pose.teaching import WIDTH, Networks, TrainingStage, posed_hands, rendered
-
-# Whether there is a mask stage, and whether the 3-D branches are trained apart.
-_ABLATIONS = {
-    "no mask stage, 2-D and 3-D apart": (False, True),
-    "no mask stage, trained together": (False, False),
-    "mask and 2-D together, 3-D apart": (True, True),
-    "all three together": (True, False),
-}
+from signloop.training.pose.teaching import posed_hands
 
 
 def report(title: str, found: dict[str, Any]) -> None:
@@ -55,10 +40,10 @@ def report(title: str, found: dict[str, Any]) -> None:
     )
 
 
-def unseen_renders(data: Path, count: int = 400, seed: int = 1) -> list[Labelled]:
-    """MakeHuman's hand, which no training uses, in held-out poses. Half are left hands."""
-    rng, images = np.random.default_rng(seed), []
-    for number, hand in enumerate(islice(posed_hands([load_rig(data / "meshes/makehuman")], rng, True, 224), count)):
+def unseen_renders(data: Path, count: int = 400, mesh: str = "webxr") -> list[Labelled]:
+    """From any side, and half of them left hands. No starter pack has seen WebXR's mesh."""
+    rng, images = np.random.default_rng(1), []
+    for number, hand in enumerate(islice(posed_hands([load_rig(data / "meshes" / mesh)], rng, True, 224), count)):
         hand = hand.mirrored() if number % 2 else hand
         label = HandLabel(hand.landmarks, hand.joints - hand.joints[WRIST], not number % 2)
         images.append(Labelled(hand.over(background(rng, 224, 224)), (label,)))
@@ -66,9 +51,23 @@ def unseen_renders(data: Path, count: int = 400, seed: int = 1) -> list[Labelled
 
 
 def renders(data: Path) -> None:
-    images = unseen_renders(data)
-    for pack in (load_pack("pose"), load_pack(IMPORTED)):
-        report(f"renders, {pack.name}", scores(load_pose_engine(pack), images))
+    for mesh in ("webxr", "makehuman"):
+        images = unseen_renders(data, mesh=mesh)
+        for pack in (load_pack("pose"), load_pack(IMPORTED)):
+            report(f"{mesh}, {pack.name}", scores(load_pose_engine(pack), images))
+
+
+def agreement(data: Path) -> None:
+    """With the 3-D landmarks of MediaPipe's models, which are a model's labels and no truth."""
+    photos = list(model_labelled(split(data / "hagrid_crops", "test"), load_pose_engine(load_pack(IMPORTED))))
+    report("hagrid_crops, against MediaPipe", scores(load_pose_engine(load_pack("pose")), photos))
+
+
+def empty(data: Path) -> None:
+    engine = load_pose_engine(load_pack("pose"))
+    for name in ("train", "test"):
+        found = [bool(engine.read_still(read_colour(one.path))) for one in split(data / "nus2", name) if not one.box]
+        print(f"nus2's empty scenes, {name} split: a hand in {sum(found)} of {len(found)}", flush=True)
 
 
 def starter(data: Path) -> None:
@@ -80,19 +79,6 @@ def tuned(data: Path) -> None:
     pack = trained(data / "hand_keypoints", kind="pose")
     for backend in ("litert", "onnx"):
         report("hand_keypoints, tuned", evaluate(pack, data / "hand_keypoints", backend=backend))
-
-
-def ablation(data: Path) -> None:
-    """Each starts from the gestures pack's layers, and gets 500 updates on 2,000 renders. They share one detector."""
-    images, detector = unseen_renders(data, 200), load_networks(load_pack("pose"))[POSE_DETECTOR]
-    with open_trainer(0, "cpu", False) as trainer:
-        pools = [Pool(rendered([built_rig(), load_rig(data / "meshes")], 2000, trainer), 1)]
-        for title, (mask, lift_apart) in _ABLATIONS.items():
-            torch.manual_seed(0)
-            networks = Networks(WIDTH, load_pack("gestures-small"), mask)
-            networks.teach(TrainingStage(title, pools, 0, 500, 3e-3), trainer, lift_apart)
-            model = to_onnx(networks.cascade, np.zeros((1, CROP_PX, CROP_PX, 3), np.float32))
-            report(title, scores(CascadeEngine(detector, onnx.load(model, "onnxruntime", 1)), images))
 
 
 def smoothing(data: Path) -> None:
@@ -176,4 +162,4 @@ def gestures(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, renders, starter, tuned, ablation, smoothing, signing, gestures)
+    main(__doc__, renders, agreement, empty, starter, tuned, smoothing, signing, gestures)

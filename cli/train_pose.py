@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from signloop.cli.printing import say
-from signloop.cli.training_run import Device, Effort, Labeller, OpenData, Output, StartFrom, Terms, train_and_save
+from signloop.cli.training_run import Device, Effort, OpenData, Output, StartFrom, Terms, train_and_save
 
 if TYPE_CHECKING:
     from signloop.training.trained import TrainedPack
 
 _LABELLER = Option(metavar="PACK", help="A pose pack that model-labels photos which have no landmarks.")
+_STARTER_LABELLER = Option(metavar="PACK", help="Model-label the photos with this pose pack, and not with MediaPipe.")
 
 
 def pose(
@@ -57,7 +58,7 @@ def pose(
 def starter_pose(
     data: OpenData,
     output: Output,
-    labeller: Labeller,
+    labeller: Annotated[str | None, _STARTER_LABELLER] = None,
     effort: Effort = 1.0,
     seed: int = 0,
     device: Device = "auto",

@@ -32,7 +32,6 @@ Terms = Annotated[str, Option(callback=_checked_terms, help="The data's licence 
 OpenData = Annotated[
     Path, Argument(metavar="DATA", help="The folder of open data sets that docs/starter-packs.md lists.")
 ]
-Labeller = Annotated[str, Option(metavar="PACK", help="A pose pack that model-labels the photos.")]
 
 
 def train_and_save(output: Path, recipe: Callable[[Path], "TrainedPack"]) -> Pack | None:

@@ -88,14 +88,15 @@ def _signs_from_video(folder):
     """Only the words are kept: the hands rest at the image's edge, where their ids turn on the least noise."""
     images = (np.ascontiguousarray(image[::2, ::2]) for image in _colour_signer("wave", seed=100).images())
     video = write_video(folder / "signing.avi", *((image, 1) for image in images))
-    return (event for event in run([stored_pack("hand-signs", folder), "pose"], video) if event["type"] != "hands")
+    packs = [stored_pack(name, folder) for name in ("hand-signs", "pose")]
+    return (event for event in run(packs, video) if event["type"] != "hands")
 
 
 def stored_pack(name, folder):
     """A gestures pack that goes by landmarks holds copies of the pose pack's models, which are not stored twice."""
     if name != "landmark-gestures":
         return STORED / "packs" / name
-    shutil.copytree(load_pack("pose").folder, folder / name, dirs_exist_ok=True)
+    shutil.copytree(STORED / "packs/pose", folder / name, dirs_exist_ok=True)
     return shutil.copytree(STORED / "packs" / name, folder / name, dirs_exist_ok=True)
 
 
@@ -122,7 +123,7 @@ SCENES = {
     "signs-video": _signs_from_video,
     "handshape": _stored("handshape", lambda _: _depth("one shaka", seed=3), frames=True),
     "gestures": lambda folder: run(_released_gestures(), two_hands(folder), frames=True),
-    "pose": lambda folder: run("pose", two_hands(folder), frames=True),
+    "pose": _stored("pose", two_hands, frames=True),
     "masks": lambda folder: run("masks", two_hands(folder), frames=True),
     "commands": _commands,
     "landmark-gestures": _stored("landmark-gestures", one_hand, frames=True),

@@ -15,11 +15,11 @@ from signloop.simulation.hands.rig import BONE_STARTS, built_rig
 MESHES = ROOT.parent / "shared/data/meshes"
 
 
-@pytest.fixture(params=["built", "libhand"])
+@pytest.fixture(params=["built", "libhand", "webxr"])
 def rig(request):
-    if request.param == "libhand" and not MESHES.is_dir():
-        pytest.skip("needs the LibHand mesh")
-    return built_rig() if request.param == "built" else load_rig(MESHES)
+    if request.param != "built" and not MESHES.is_dir():
+        pytest.skip("needs the meshes")
+    return built_rig() if request.param == "built" else load_rig(MESHES / request.param)
 
 
 def test_joints_landmarks_box_and_mask_agree(rig):

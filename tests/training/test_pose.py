@@ -7,14 +7,25 @@ import numpy as np
 import pytest
 import torch
 from hands import WALL, hand, write_photos
+from released.scenes import STORED
 
 from signloop.edge import InputError, load_pack
+from signloop.edge.perception.canonical import to_canonical
+from signloop.edge.perception.engines.cascade import CascadeEngine
+from signloop.edge.perception.engines.tuned_cascade import TunedCascadeEngine
 from signloop.export import save_pack
+from signloop.kernels.colour import standardise
+from signloop.simulation.hands.rig import built_rig
 from signloop.training import evaluate, train_gestures, train_pose
+from signloop.training.hands.networks import Detector
 from signloop.training.pose.batches import Batches, Pool
+from signloop.training.pose.inheriting import inherited_locator
 from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.losses import TrainingModel, cascade_loss
 from signloop.training.pose.networks import Cascade
+from signloop.training.pose.skeletons import Skeletons
+from signloop.training.pose.tuned_networks import TunedCascade, TunedLocator
+from signloop.training.weights import load_weights, read_weights
 
 GESTURES = ("palm", "peace", "rock", "three", "call", "four")
 
@@ -39,7 +50,7 @@ def test_one_run_mixes_landmarks_masks_and_model_labelled_photos(tmp_path):
     flat = coco(coco(tmp_path / "flat", "train", range(8), "keypoints"), "test", range(8, 12), "keypoints")
     sets = [flat, coco(tmp_path / "masks", "train", range(3), "segmentation")]
     sets.append(write_photos(tmp_path / "photos", {"palm": "palm"}, 4))
-    pack = save_pack(train_pose(sets, labeller="pose", effort=0.03, progress=False), tmp_path / "pack", progress=False)
+    pack = save_pack(train_pose(sets, labeller="pose", effort=0.3, progress=False), tmp_path / "pack", progress=False)
     report = evaluate(pack, flat, plot=tmp_path / "pck.png")
     assert (report["hands"], report["auc_3d"], pack.manifest.training.data) == (4, None, "flat, masks, photos")
     assert report["pck"] >= 0.85
@@ -48,27 +59,79 @@ def test_one_run_mixes_landmarks_masks_and_model_labelled_photos(tmp_path):
     assert cv2.imread(str(tmp_path / "pck.png")).shape[1] >= 500
 
 
-def taught(label, lift_apart=False):
+@pytest.mark.parametrize("pack", ["pose", STORED / "packs/pose"], ids=["starter", "released"])
+def test_a_pack_is_tuned_in_its_own_design(tmp_path, pack):
+    parent = load_pack(pack)
+    trained = train_pose(coco(tmp_path, "train", range(2), "keypoints"), start_from=parent, effort=0.01, progress=False)
+    for name, network in trained.networks.items():
+        assert network.samples.shape[1:] == parent.manifest.networks[name].input_shape
+        before = read_weights(parent, name)
+        assert 0 < max((now - before[key]).abs().max() for key, now in network.module.named_parameters()) < 0.1
+
+
+def taught(network, engine, label, lift_apart=False):
     """The parts of the cascade that a hand with only that label changes."""
-    image, network = hand("palm").over(WALL[:192, :192]), Cascade(2)
-    batches = Batches([Pool([Labelled(image, (label,))], 1)], rng := np.random.default_rng(0))
+    image, rng = hand("palm").over(WALL[:192, :192]), np.random.default_rng(0)
+    batches = Batches([Pool([Labelled(image, (label,))], 1)], rng, engine=engine)
+    network.zero_grad()
     crops, wanted = map(torch.from_numpy, batches.for_cascade(4, rng, 1))
     wanted[:, :2] = torch.nan
     cascade_loss(TrainingModel(network, lift_apart)(crops).clamp(-11), wanted).backward()
     return {name for name, part in network.named_children() if any(p.grad.abs().max() > 0 for p in part.parameters())}
 
 
-def test_each_label_teaches_its_own_stage_and_all_before_it():
-    render, front = hand("palm"), {"early", "middle", "coarse", "to_middle", "to_fine", "mask"}
-    assert taught(HandLabel(mask=lambda: render.mask * np.uint8(255))) == front
-    assert taught(HandLabel(render.landmarks)) == front | {"stages"}
-    solid = HandLabel(shape=render.joints - render.joints[0], is_right=True, stated_box=render.box)
-    assert taught(solid) == front | {"stages", "read_maps", "trunk", "rotation", "canonical"}
-    assert "stages" not in taught(solid, lift_apart=True)
+@pytest.mark.parametrize(
+    ("build", "engine", "front", "flat", "solid"),
+    [
+        (
+            lambda: Cascade(2),
+            CascadeEngine,
+            {"early", "middle", "coarse", "to_middle", "to_fine", "mask"},
+            {"stages"},
+            {"read_maps", "trunk", "rotation", "canonical"},
+        ),
+        (
+            TunedCascade,
+            TunedCascadeEngine,
+            {"trunk", "features", "mask"},
+            {"first_stage", "stages"},
+            {"looks", "to_lifter", "lifter"},
+        ),
+    ],
+)
+def test_each_label_teaches_its_own_stage_and_all_before_it(build, engine, front, flat, solid):
+    render, network = hand("palm"), build()
+    assert taught(network, engine, HandLabel(mask=lambda: render.mask * np.uint8(255))) == front
+    assert taught(network, engine, HandLabel(render.landmarks)) == front | flat
+    label = HandLabel(shape=render.joints - render.joints[0], is_right=True, stated_box=render.box)
+    assert taught(network, engine, label) == front | flat | solid
+    assert "stages" not in taught(network, engine, label, lift_apart=True)
 
 
 def test_the_stages_see_the_paper_s_numbers_of_channels():
     assert [stage.narrow[0].in_channels for stage in Cascade(8).stages] == [130, 151, 151, 151, 151]
+    tuned = TunedCascade()
+    assert [one.in_channels for one in (tuned.first_stage, *(s[0][0] for s in tuned.stages))] == [130, *[151] * 4]
+
+
+def test_a_skeleton_s_points_are_the_view_of_its_pose():
+    rng = np.random.default_rng(0)
+    points, poses = Skeletons(built_rig().landmarks[None], rng, 20).batch(rng, noise=0)
+    for flat, pose in zip(points.reshape(-1, 21, 2)[:20], poses, strict=False):
+        canonical, rotation = pose[:63].reshape(21, 3), pose[63:].reshape(3, 3)
+        joints = canonical @ rotation.T
+        np.testing.assert_allclose(to_canonical(joints)[1], rotation, atol=1e-4)
+        assert np.corrcoef((flat - flat[0]).ravel(), joints[:, :2].ravel())[0, 1] > 0.98
+
+
+def test_the_pruned_locator_gives_what_the_detector_gave():
+    load_weights(load_pack("gestures"), "locator", detector := Detector())
+    views = standardise(np.stack([hand(GESTURES[seed % 6], seed).over(WALL[:192, :192]) for seed in range(25)]))
+    (locator := TunedLocator().eval()).load_state_dict(inherited_locator(detector, [views[1:]]))
+    with torch.no_grad():
+        wanted, got = (one(torch.from_numpy(views[:1]))[..., 0] for one in (detector, locator))
+    assert wanted.max() > 0 and abs(got.max() - wanted.max()) < 0.5
+    assert (got - wanted).abs().mean() < 0.2 * wanted.std()
 
 
 def test_gestures_by_landmarks_make_a_pack_of_their_own_that_refuses_other_poses(tmp_path):

@@ -16,7 +16,7 @@ from signloop.edge.core.options import File
 from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.formats.pack import STARTER_PACKS, Pack, PackLike, TrainingRecord, as_pack, load_pack
 from signloop.edge.formats.settings.pose import LANDMARKER, PoseSettings
-from signloop.edge.perception.loading.pose import check_pose_pack, load_pose_engine
+from signloop.edge.perception.loading.pose import TUNED_CASCADE, check_pose_pack, design_of, load_pose_engine
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import built_rig
 from signloop.training.loop import check_limits, open_trainer
@@ -26,14 +26,14 @@ from signloop.training.pose.labelling import model_labelled
 from signloop.training.pose.labels import Labelled
 from signloop.training.pose.sets import NoLabels, load_pose_set
 from signloop.training.pose.task import POSE
-from signloop.training.pose.teaching import WIDTH, Networks, TrainingStage, rendered
+from signloop.training.pose.teaching import WIDTH, Networks, TrainingStage, TunedNetworks, rendered
 from signloop.training.task import shuffled
 from signloop.training.trained import TrainedNetwork, TrainedPack, training_record
 
 _WIDTHS = (2, 64)
 # Of the detector and of the cascade.
-_PRETRAINING_UPDATES, _UPDATES_PER_ROOT_HAND, _MOST_HANDS = (4000, 12_000), (30, 70), 2000
-_PRETRAINING_RENDERS, _RENDERS, _RENDER_SHARE = 16_000, 2000, 0.2
+_PRETRAINING_UPDATES, _MOST_HANDS = (4000, 12_000), 2000
+_PRETRAINING_RENDERS, _RENDER_SHARE = 16_000, 0.2
 _GATE_IMAGES, _TEST_IMAGES = 150, 1000
 
 
@@ -77,8 +77,12 @@ def train_pose(
         data = [(str(one.origin), [hand.box.tolist() for hand in one.hands]) for one in taught]
         trainer = trainer.resuming(checkpoints, (data, width, effort, mesh, parent and parent.manifest))
         torch.manual_seed(seed)
-        networks = Networks(width, parent)
-        renders = rendered(rigs, math.ceil((_RENDERS if parent else _PRETRAINING_RENDERS) * min(effort, 2)), trainer)
+        is_tuned = parent is not None and design_of(parent.pose, parent.manifest) == TUNED_CASCADE
+        networks = TunedNetworks() if is_tuned else Networks(width)
+        if parent is not None:
+            networks.load(parent)
+        render_count = networks.tuning_renders if parent else _PRETRAINING_RENDERS
+        renders = rendered(rigs, math.ceil(render_count * min(effort, 2)), trainer)
         # A small set is seen more often than its size would have it.
         roots = [math.sqrt(count) for count in counts]
         photos = [Pool(pool, (1 - _RENDER_SHARE) * root / sum(roots)) for pool, root in zip(pools, roots, strict=True)]
@@ -88,9 +92,9 @@ def train_pose(
             networks.teach(TrainingStage("renders", only_renders, detector_updates, cascade_updates, 3e-3), trainer)
         # Beyond that many hands, how long to train is the user's choice.
         length = effort * math.sqrt(min(sum(counts), _MOST_HANDS))
-        detector_updates, cascade_updates = (length * count for count in _UPDATES_PER_ROOT_HAND)
+        detector_updates, cascade_updates = (length * count for count in networks.updates_per_root_hand)
         mixed = [*photos, Pool(renders, _RENDER_SHARE)]
-        stage = TrainingStage("photos", mixed, detector_updates, cascade_updates, 1.5e-3)
+        stage = TrainingStage("photos", mixed, detector_updates, cascade_updates, networks.tuning_rate)
         trained = networks.trained(networks.teach(stage, trainer))
     record = training_record(folders[0], [""] * len(taught), terms, parent, seed)
     record = record.model_copy(update={"data": ", ".join(Path(os.path.abspath(one)).name for one in folders)})

@@ -1,89 +1,118 @@
-"""The starter pack `pose`, from renders and from the open photos that a pose pack labels."""
+"""The starter pack `pose`. It starts from the networks of `gestures`, and learns from the same open data."""
 
 import math
 import os
+import tempfile
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from signloop.edge.formats.pack import (
-    LEARNED_STARTER,
-    PackLike,
-    TrainingRecord,
-    as_pack,
-    load_starter,
-)
+from signloop.edge.formats.pack import Pack, PackLike, TrainingRecord, as_pack, load_starter
+from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
+from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import built_rig
-from signloop.training.gestures.starter import TERMS, VAL_EVERY, starter_photos, without_paper
-from signloop.training.loop import check_limits, open_trainer
-from signloop.training.pose.batches import Pool
-from signloop.training.pose.labelling import model_labelled
+from signloop.training.hands.data import Steps
+from signloop.training.hands.decoys import drawn_bottle
+from signloop.training.hands.labelling import Teacher
+from signloop.training.hands.mining import mine
+from signloop.training.hands.networks import Detector, Landmarker
+from signloop.training.hands.optimiser import RelativeMuon
+from signloop.training.hands.photos import fitted
+from signloop.training.hands.pools import TrainingData
+from signloop.training.hands.sets import labelled_sets, training_data
+from signloop.training.loop import Stage, check_limits, open_trainer
+from signloop.training.pose.inheriting import Weights, inherited_cascade, inherited_locator
 from signloop.training.pose.labels import HandLabel, Labelled
+from signloop.training.pose.losses import TrainingModel, cascade_loss, locator_loss, pose_loss
 from signloop.training.pose.recipe import pose_pack
-from signloop.training.pose.teaching import WIDTH, Networks, TrainingStage, posed_hands, rendered
+from signloop.training.pose.skeletons import Skeletons
+from signloop.training.pose.starter_batches import crop_batch, free_renders, pools_of, scene_batch
+from signloop.training.pose.teaching import TunedNetworks
 from signloop.training.trained import TrainedPack
+from signloop.training.weights import load_weights, round_to_half
 
-# Each set's share of the hands while tuning.
-_SHARES = {"hagrid_crops": 0.16, "asl_letters": 0.11, "finger_counts": 0.04, "digits": 0.07}
-_RENDERS, _GATE_RENDERS = 16_000, 100
-# Whether the photos' hands are drawn, the detector's and the cascade's updates, the rate, and the share of people.
+# Each stage's name, updates and rate, the boost of the layers after the trunk, and whether decoys are mined before it.
 _STAGES = (
-    ("renders", 0, 500, 2000, 3e-3, 0.0),
-    ("photos", 1, 2500, 6000, 2.5e-3, 0.0),
-    ("correcting", 1, 0, 1200, 5e-4, 0.0),
-    ("people", 1, 3000, 7000, 1.8e-3, 0.6),
+    ("points", 2200, 1.2e-2, 2, False),
+    ("cascade 1", 900, 7e-3, 3, False),
+    ("locator", 400, 3e-3, 3, False),
+    ("cascade 2", 1100, 3.5e-3, 2, True),
+    ("cascade 3", 160, 2e-3, 2, False),
 )
+# A larger photo would be searched in tiles, which makes the export gate slow.
+_GATE_PX = 400
+_RENDERS, _BOTTLES, _MINED_PHOTOS, _PRUNING_BATCHES = 9000, 400, 900, 30
 
 
 def train_starter_pose(
     data: Path,
-    labeller: PackLike,
+    labeller: PackLike | None = None,
     effort: float = 1.0,
     seed: int = 0,
     device: str = "auto",
     checkpoints: str | os.PathLike[str] | None = None,
 ) -> TrainedPack:
-    """`data` is as for the starter pack `gestures-small`, whose first layers this one starts from."""
+    """`data` holds the folders that docs/starter-packs.md lists. `labeller` stands in for MediaPipe's full model."""
     check_limits(effort=effort, seed=seed)
-    labelling_pack, rigs = as_pack(labeller), [built_rig(), *[load_rig(data / "meshes")] * 2]
-    landmarker = load_pose_engine(labelling_pack, "litert")
+    with tempfile.TemporaryDirectory() as folder:
+        lite = import_mediapipe(data / "mediapipe", Path(folder, "lite"), True)
+        reader = import_mediapipe(data / "mediapipe", Path(folder, "full")) if labeller is None else as_pack(labeller)
+    parent, judge = load_starter("gestures"), load_pose_engine(lite, "litert")
+    rigs = [built_rig(), load_rig(data / "meshes/makehuman"), load_rig(data / "meshes")]
     with open_trainer(seed, device, True) as trainer:
-        trainer.console.print("Labelling the photos.")
-        listed = starter_photos(data)
-        listed["digits"] = listed["digits"][::2]
-        sets = {name: list(model_labelled(entries, landmarker)) for name, entries in listed.items()}
-        held = {entry.path for entry in listed["hagrid_crops"][::VAL_EVERY]}
-        val = [one for one in sets["hagrid_crops"] if one.origin in held]
-        sets["hagrid_crops"] = [one for one in sets["hagrid_crops"] if one.origin not in held]
-        sets["digits"] = list(map(_cut_out, sets["digits"]))
-        trainer = trainer.resuming(checkpoints, (labelling_pack.manifest, effort))
-        renders = rendered(rigs, math.ceil(_RENDERS * min(effort, 4)), trainer)
+        trainer = trainer.resuming(checkpoints, (_STAGES, effort, parent.manifest.networks, reader.manifest.networks))
+        steps, rng = Steps(trainer.checkpoints, trainer.console), np.random.default_rng(seed)
+        sets = labelled_sets(data, Teacher(judge, load_pose_engine(reader, "litert")), effort, seed, steps)
+        count = math.ceil(_RENDERS * min(effort, 4))
+        renders = steps.run("free_renders", partial(free_renders, rigs, count, np.random.default_rng([seed, 9])))
+        drawn = replace(training_data(sets, seed), pools=pools_of(sets | {"free_renders": renders}))
+        bottles = [drawn_bottle(drawn, rng) for _ in range(math.ceil(effort * _BOTTLES))]
+        drawn = replace(drawn, decoys=[*drawn.decoys, *bottles * 2])
+        skeletons = Skeletons(np.array([rig.landmarks for rig in rigs]), rng)
         torch.manual_seed(seed)
-        networks = Networks(WIDTH, load_starter(LEARNED_STARTER))
-        # With a share of 0 the photos are only backdrops.
-        for name, share, detector_updates, cascade_updates, rate, people_share in _STAGES:
-            pools = [Pool(renders, 0.62), *(Pool(sets[one], share * _SHARES[one]) for one in sets)]
-            stage = TrainingStage(name, pools, effort * detector_updates, effort * cascade_updates, rate, people_share)
-            batches = networks.teach(stage, trainer)
-        rng = np.random.default_rng([seed, 1])
-        # So few photos would let one lost hand fail the gate.
-        for hand in islice(posed_hands(rigs, rng), _GATE_RENDERS):
-            val.append(Labelled(hand.over(batches.backdrops.square(rng, 128)), (HandLabel(hand.landmarks),)))
-    record = TrainingRecord(
-        data="open photos and renders",
-        terms=f"{TERMS}. The photos are model-labelled, by {labelling_pack.manifest.training.terms}",
-        clips=len(renders) + sum(map(len, sets.values())),
-        people=0,
-        seed=seed,
-    )
-    return pose_pack(networks.trained(batches), record, val, (), trainer.rank == 0)
+        networks = TunedNetworks()
+        locator, cascade = steps.run("pruning", partial(_inherited, parent, drawn, effort, seed))
+        networks.detector.load_state_dict(locator)
+        networks.cascade.load_state_dict(cascade)
+        lessons = {
+            "points": (networks.cascade.lifter, skeletons.batch, pose_loss),
+            "cascade": (TrainingModel(networks.cascade), crop_batch, cascade_loss),
+            "locator": (networks.detector, scene_batch, locator_loss),
+        }
+        for number, (name, updates, rate, boost, is_mined) in enumerate(_STAGES):
+            if is_mined:
+                rng, count = np.random.default_rng([seed, number]), math.ceil(effort * _MINED_PHOTOS)
+                step = partial(mine, drawn.backdrops, count, networks.engine(trainer), judge, rng)
+                drawn = steps.run(f"decoys for {name}", step).added_to(drawn)
+            network, batches, loss = lessons[name.split()[0]]
+            stage = Stage(name, math.ceil(effort * updates), rate, optimiser=partial(RelativeMuon, boost=boost))
+            trainer.fit(network, stage, batches if name == "points" else partial(batches, drawn), loss)
+            if name == "cascade 1":
+                networks.freeze_fine_layers()
+            elif name == "cascade 2":
+                networks.cascade.trunk.requires_grad_(False)
+    for network in (networks.detector, networks.cascade):
+        round_to_half(network)
+    terms = parent.manifest.training.terms
+    terms += "" if labeller is None else f". Model-labelled by '{reader.name}': {reader.manifest.training.terms}"
+    images = len({id(photo) for pool in drawn.pools for photo, _ in pool.hands})
+    record = TrainingRecord(data="open photos and renders", terms=terms, clips=images, people=0, seed=seed)
+    held_out = [fitted(one, _GATE_PX) for one in sets["hagrid_frames"] if one.is_validation]
+    gate = [
+        Labelled(one.image[..., :3].copy(), tuple(HandLabel(hand.landmarks) for hand in one.hands)) for one in held_out
+    ]
+    views, crops = (np.concatenate([draw(drawn, rng)[0] for _ in range(3)]) for draw in (scene_batch, crop_batch))
+    return pose_pack(networks.with_samples(views, crops), record, gate, (), trainer.rank == 0)
 
 
-def _cut_out(one: Labelled) -> Labelled:
-    found = without_paper(one.image())
-    return one if found is None else replace(one, origin=found[0])
+def _inherited(parent: Pack, drawn: TrainingData, effort: float, seed: int) -> tuple[Weights, Weights]:
+    rng, batches = np.random.default_rng(seed), range(math.ceil(_PRUNING_BATCHES * min(effort, 1)))
+    load_weights(parent, POSE_DETECTOR, detector := Detector())
+    load_weights(parent, LANDMARKER, landmarker := Landmarker())
+    locator = inherited_locator(detector, (scene_batch(drawn, rng)[0] for _ in batches))
+    return locator, inherited_cascade(landmarker, (crop_batch(drawn, rng)[0] for _ in batches))

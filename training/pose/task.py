@@ -10,7 +10,7 @@ from torch import nn
 from signloop.edge.formats.image_set import is_image_set, load_image_set
 from signloop.edge.formats.pack import Manifest, Pack
 from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR, REFINER
-from signloop.edge.perception.loading.pose import check_pose_pack, pose_engine_of
+from signloop.edge.perception.loading.pose import TUNED_CASCADE, check_pose_pack, design_of, pose_engine_of
 from signloop.training.gestures.photos import by_image
 from signloop.training.hands.networks import Detector, Landmarker, Refiner
 from signloop.training.pose.evaluation import has_landmarks, scores
@@ -18,6 +18,7 @@ from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.networks import Cascade, PoseDetector
 from signloop.training.pose.sets import NoLabels, load_pose_set
 from signloop.training.pose.tflite_graph import TfliteGraph
+from signloop.training.pose.tuned_networks import TunedCascade, TunedLocator
 from signloop.training.task import Drift, Networks, Task, Trial
 from signloop.training.trained import relative_drift
 
@@ -31,6 +32,8 @@ def pose_networks(pack: Pack) -> dict[str, tuple[nn.Module, Drift]]:
         return {POSE_DETECTOR: (Detector(), relative_drift), LANDMARKER: (Landmarker(), relative_drift)}
     if pack.pose.method == "refined":
         return {REFINER: (Refiner(), relative_drift)}
+    if design_of(pack.pose, pack.manifest) == TUNED_CASCADE:
+        return {POSE_DETECTOR: (TunedLocator(), relative_drift), LANDMARKER: (TunedCascade(), relative_drift)}
     kinds = {POSE_DETECTOR: PoseDetector, LANDMARKER: Cascade}
     return {name: (kind(**stored[name].settings), relative_drift) for name, kind in kinds.items()}
 

@@ -8,30 +8,32 @@ from itertools import islice
 
 import numpy as np
 from rich.progress import track
+from torch import nn
 
 from signloop.calibration.int8_ranges import range_samples
 from signloop.edge.formats.pack import Pack
-from signloop.edge.formats.settings.gestures import CLASSIFIER, DETECTOR
 from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
-from signloop.edge.perception.engines.cascade import VIEW_PX, CascadeEngine
+from signloop.edge.perception.engines.cascade import CascadeEngine
+from signloop.edge.perception.engines.tuned_cascade import TunedCascadeEngine
 from signloop.edge.perception.regions import WRIST, box_of
 from signloop.kernels.boxes import overlaps
 from signloop.simulation.hands.poses import GESTURES, free_gestures
 from signloop.simulation.hands.rendering import Render, varied_hands
 from signloop.simulation.hands.rig import Rig
-from signloop.training.gestures.networks import Classifier, Detector
+from signloop.training.hands.optimiser import RelativeMuon
 from signloop.training.loop import Stage, Trainer, as_function
-from signloop.training.pose.batches import SCENE_PX, Batches, Pool
+from signloop.training.pose.batches import Batches, Pool
 from signloop.training.pose.labels import HandLabel, Labelled
-from signloop.training.pose.losses import TrainingModel, cascade_loss, detector_loss
+from signloop.training.pose.losses import TrainingModel, cascade_loss, detector_loss, locator_loss
 from signloop.training.pose.networks import Cascade, PoseDetector
+from signloop.training.pose.tuned_networks import TunedCascade, TunedLocator
 from signloop.training.trained import TrainedNetwork, relative_drift
 from signloop.training.weights import load_weights
 
 WIDTH = 8
-DETECTOR_BATCH, CASCADE_BATCH = 24, 40
+DETECTOR_BATCH, CASCADE_BATCH, _LOCATOR_BATCH = 24, 40, 10
 _MINED_SCENES, _RANGE_SAMPLES = 1000, 100
-_KIND_SHARES = (0.8, 0.14, 0.06)
+_KIND_SHARES, _PEOPLE_SHARE = (0.8, 0.14, 0.06), 0.6
 
 
 @dataclass(frozen=True)
@@ -43,45 +45,70 @@ class TrainingStage:
     detector_updates: float
     cascade_updates: float
     rate: float
-    people_share: float = 0.6
 
 
 class Networks:
-    """Fresh, from a pose pack, or with their first layers from a gestures pack."""
+    """The small networks: fresh, or from a pose pack that has them."""
 
-    def __init__(self, width: int, parent: Pack | None, mask: bool = True) -> None:
-        self.detector, self.cascade = PoseDetector(width), Cascade(width, int(mask))
-        self._settings = {POSE_DETECTOR: {"width": width}, LANDMARKER: {"width": width, "mask": int(mask)}}
-        if parent is not None and parent.manifest.kind == "pose":
-            load_weights(parent, POSE_DETECTOR, self.detector)
-            load_weights(parent, LANDMARKER, self.cascade)
-        elif parent is not None:
-            load_weights(parent, DETECTOR, gesture_detector := Detector(width))
-            load_weights(parent, CLASSIFIER, classifier := Classifier(width))
-            gesture_detector.maps = self.detector.maps
-            self.detector.load_state_dict(gesture_detector.state_dict())
-            self.cascade.early, self.cascade.middle, self.cascade.coarse = (
-                classifier.early,
-                classifier.late[:2],
-                classifier.late[2:4],
-            )
+    engine_class = CascadeEngine
+    # For tuning. The updates are the detector's and the cascade's, for each square root of the number of hands.
+    updates_per_root_hand, tuning_rate, tuning_renders = (30, 70), 1.5e-3, 2000
+    detector: nn.Module
+    cascade: Cascade | TunedCascade
 
-    def teach(self, stage: TrainingStage, trainer: Trainer, lift_apart: bool = False) -> Batches:
+    def __init__(self, width: int) -> None:
+        self.detector, self.cascade = PoseDetector(width), Cascade(width)
+        self._settings = {POSE_DETECTOR: {"width": width}, LANDMARKER: {"width": width, "mask": 1}}
+
+    def load(self, parent: Pack) -> None:
+        load_weights(parent, POSE_DETECTOR, self.detector)
+        load_weights(parent, LANDMARKER, self.cascade)
+
+    def teach(self, stage: TrainingStage, trainer: Trainer) -> Batches:
         rng = np.random.default_rng(trainer.seed)
-        batches = Batches(stage.pools, rng, stage.people_share)
-        detector_stage = Stage(f"{stage.name} detector", math.ceil(stage.detector_updates), stage.rate, bfloat16=True)
-        if detector_stage.updates:
-            trainer.fit(self.detector, detector_stage, partial(batches.for_detector, DETECTOR_BATCH), detector_loss)
+        batches = Batches(stage.pools, rng, _PEOPLE_SHARE, self.engine_class)
+        self._teach_detector(
+            self._stage(f"{stage.name} detector", stage.detector_updates, stage.rate), batches, trainer
+        )
         self._mine(batches, math.ceil(min(stage.cascade_updates / 3, _MINED_SCENES)), rng, trainer)
-        cascade_stage = Stage(f"{stage.name} cascade", math.ceil(stage.cascade_updates), stage.rate, bfloat16=True)
-        model = TrainingModel(self.cascade, lift_apart)
-        trainer.fit(model, cascade_stage, partial(batches.for_cascade, CASCADE_BATCH), cascade_loss)
+        cascade_stage = self._stage(f"{stage.name} cascade", stage.cascade_updates, stage.rate)
+        trainer.fit(
+            TrainingModel(self.cascade), cascade_stage, partial(batches.for_cascade, CASCADE_BATCH), cascade_loss
+        )
         return batches
+
+    def engine(self, trainer: Trainer) -> CascadeEngine:
+        parts = (as_function(part.to(trainer.device).eval(), trainer.device) for part in (self.detector, self.cascade))
+        return self.engine_class(*parts)
+
+    def trained(self, batches: Batches) -> dict[str, TrainedNetwork]:
+        rng = np.random.default_rng(0)
+        views = batches.for_detector(_RANGE_SAMPLES, rng, 1)[0]
+        return self.with_samples(views, batches.for_cascade(4 * _RANGE_SAMPLES, rng, 1)[0])
+
+    def with_samples(self, scenes: np.ndarray, crops: np.ndarray) -> dict[str, TrainedNetwork]:
+        """INT8 takes its ranges from those."""
+        more = [(0, side - scenes.shape[1]) for side in self.engine_class.view_px[::-1]]
+        views = np.pad(scenes, ((0, 0), *more, (0, 0)), "reflect")
+        return {
+            name: TrainedNetwork(
+                part.cpu(),
+                self._settings[name],
+                range_samples(met[:, None], min(len(met), _RANGE_SAMPLES)),
+                relative_drift,
+            )
+            for name, part, met in ((POSE_DETECTOR, self.detector, views), (LANDMARKER, self.cascade, crops))
+        }
+
+    def _stage(self, name: str, updates: float, rate: float) -> Stage:
+        return Stage(name, math.ceil(updates), rate, bfloat16=True)
+
+    def _teach_detector(self, stage: Stage, batches: Batches, trainer: Trainer) -> None:
+        trainer.fit(self.detector, stage, partial(batches.for_detector, DETECTOR_BATCH), detector_loss)
 
     def _mine(self, batches: Batches, scenes: int, rng: np.random.Generator, trainer: Trainer) -> None:
         """Collect false detections, also after `settle` has moved them to whatever is most like a hand."""
-        parts = (as_function(part.to(trainer.device).eval(), trainer.device) for part in (self.detector, self.cascade))
-        landmarker = CascadeEngine(*parts)
+        landmarker = self.engine(trainer)
         for number in range(scenes):
             is_plain = number % 3 == 0 and batches.backdrops.photos
             photo = batches.backdrops.photo(rng) if is_plain else batches.backdrops.clutter(rng)
@@ -93,16 +120,39 @@ class Networks:
                     if hand.presence > 0.2 and not (overlaps(box_of(hand.landmarks), photo.boxes, True) > 0.15).any():
                         batches.false_finds += [(photo.image, landmarker.around(hand.landmarks))] * 3
 
+
+class TunedNetworks(Networks):
+    """Those of the starter pack, whose first layers have little left to learn."""
+
+    engine_class = TunedCascadeEngine
+    updates_per_root_hand, tuning_rate, tuning_renders = (4, 12), 3e-3, 800
+    cascade: TunedCascade
+
+    def __init__(self) -> None:
+        self.detector, self.cascade = (locator := TunedLocator()), TunedCascade()
+        self._settings = {POSE_DETECTOR: {}, LANDMARKER: {"width": WIDTH}}
+        for trunk in (locator.trunk, self.cascade.trunk):
+            trunk.freeze_first_layers()
+        locator.trunk.stages[0].requires_grad_(False)
+
+    def freeze_fine_layers(self) -> None:
+        """The cascade's layers up to stride 8, which take much of the time."""
+        self.cascade.trunk.stages[0].requires_grad_(False)
+
+    def load(self, parent: Pack) -> None:
+        super().load(parent)
+        self.freeze_fine_layers()
+
     def trained(self, batches: Batches) -> dict[str, TrainedNetwork]:
-        rng, more = np.random.default_rng(0), (0, VIEW_PX - SCENE_PX)
-        views = np.pad(batches.for_detector(_RANGE_SAMPLES, rng, 1)[0], ((0, 0), more, more, (0, 0)), "reflect")
-        crops = batches.for_cascade(4 * _RANGE_SAMPLES, rng, 1)[0]
-        return {
-            name: TrainedNetwork(
-                part.cpu(), self._settings[name], range_samples(met[:, None], _RANGE_SAMPLES), relative_drift
-            )
-            for name, part, met in ((POSE_DETECTOR, self.detector, views), (LANDMARKER, self.cascade, crops))
-        }
+        rng = np.random.default_rng(0)
+        views = batches.for_locator(3 * _LOCATOR_BATCH, rng, 1)[0]
+        return self.with_samples(views, batches.for_cascade(_RANGE_SAMPLES, rng, 1)[0])
+
+    def _stage(self, name: str, updates: float, rate: float) -> Stage:
+        return Stage(name, math.ceil(updates), rate, optimiser=partial(RelativeMuon, boost=2))
+
+    def _teach_detector(self, stage: Stage, batches: Batches, trainer: Trainer) -> None:
+        trainer.fit(self.detector, stage, partial(batches.for_locator, _LOCATOR_BATCH), locator_loss)
 
 
 def posed_hands(

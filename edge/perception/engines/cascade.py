@@ -25,6 +25,7 @@ _LEVELS, _PROPOSALS = ((2.0, 1.7), (0.7, 1.4), (-1.0, 1.25)), 6
 
 
 class CascadeEngine(PoseEngine):
+    view_px, crop_px, map_cells = (VIEW_PX, VIEW_PX), CROP_PX, MAP_CELLS
     # The first crop is not turned with the hand, and a mask gives only its rough size.
     settling_steps = 4
     close_up_angles_rad: tuple[float, ...] = (0.0, 2.1, -2.1)
@@ -57,17 +58,24 @@ class CascadeEngine(PoseEngine):
         return found
 
     def refine(self, image: np.ndarray, region: Region) -> PoseDetection:
-        crop = cut(image, region.middle, region.side, CROP_PX, region.angle_rad)
-        said = self._cascade(standardise(crop[None]))[0]
-        maps = said[SAID:].reshape(MAP_CELLS, MAP_CELLS, -1)
-        shares = peaks(maps) / MAP_CELLS
+        crop = cut(image, region.middle, region.side, self.crop_px, region.angle_rad)
+        return self._hand_of(region, *self._read(crop))
+
+    def _read(self, crop: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The heat maps, the joints of a right hand along the crop's axes, and the logits of presence and side."""
+        said = self._cascade(standardise(crop[None]))[0].copy()
+        maps = said[SAID:].reshape(self.map_cells, self.map_cells, -1)
         joints = said[CANONICAL].reshape(-1, 3) @ rotation_of(*said[ROTATION].reshape(2, 3)).T
+        return maps, joints, said[[PRESENCE, RIGHT]]
+
+    def _hand_of(self, region: Region, maps: np.ndarray, joints: np.ndarray, scores: np.ndarray) -> PoseDetection:
+        landmarks = region.to_image(peaks(maps) / self.map_cells)
         shape = region.turned_back(joints - joints[WRIST]) * BONE_M / bone_length(joints)
         # What only passes for a hand has flat heat maps, so their peaks count towards its presence.
-        scores = said[PRESENCE] + maps.max(axis=(0, 1)).mean(), said[RIGHT]
-        presence, right = sigmoid(np.array(scores, np.float64)).tolist()
+        logits = scores[0] + maps.max(axis=(0, 1)).mean(), scores[1]
+        presence, right = sigmoid(np.array(logits, np.float64)).tolist()
         # The pose is always a right hand's. A left one with the same landmarks has its depths reversed.
-        return PoseDetection.of(region.to_image(shares), shape * (1, 1, 1 if right >= 0.5 else -1), presence, right)
+        return PoseDetection.of(landmarks, shape * (1, 1, 1 if right >= 0.5 else -1), presence, right)
 
     def around(self, landmarks: np.ndarray) -> Region:
         return Region.around(landmarks, hand_angle(landmarks), CROP_MARGIN)

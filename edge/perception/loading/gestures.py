@@ -11,7 +11,7 @@ from signloop.edge.formats.pack import Manifest, Pack, misfit, stored_arrays
 from signloop.edge.formats.settings.gestures import CLASSIFIER, DETECTOR
 from signloop.edge.perception.engines import learned, skin_cnn, ss_roi
 from signloop.edge.perception.engines.gesture import GestureEngine
-from signloop.edge.perception.loading.pose import SHAPES
+from signloop.edge.perception.loading.pose import SHAPES, design_of
 
 
 def load_gesture_engine(pack: Pack, backend: str = "auto", skin: Ellipse | None = None) -> GestureEngine:
@@ -43,7 +43,7 @@ def check_gestures_pack(pack: Pack) -> None:
         },
         "skin-cnn": {CLASSIFIER: ((1, skin_cnn.INPUT_PX, skin_cnn.INPUT_PX, channels), (1, labels))},
         "ss-roi": {CLASSIFIER: ((1, form.crop_px, form.crop_px, 1), (1, form.classes(labels)))},
-        "landmarks": None if pack.manifest.pose is None else SHAPES[pack.pose.method],
+        "landmarks": None if pack.manifest.pose is None else SHAPES[design_of(pack.pose, pack.manifest)],
     }[settings.method]
     prototypes = [learned.VECTOR_VALUES] * (len(pack.labels) - 1) * (settings.method == "learned")
     if (

@@ -1,0 +1,62 @@
+"""The cascade on the trunks of the tuned hand networks. Its locator also says how each hand in the mask lies."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from signloop.edge.core.probabilities import sigmoid
+from signloop.edge.perception.engines.cascade import CascadeEngine
+from signloop.edge.perception.engines.pose import PoseDetection
+from signloop.edge.perception.engines.tuned_format import CELL_PX, CELL_VALUES, VIEW_PX
+from signloop.edge.perception.images import cut, padded
+from signloop.edge.perception.regions import Region, square
+from signloop.edge.perception.views import DetectorView
+from signloop.kernels.boxes import peak_boxes, suppress
+from signloop.kernels.colour import standardise
+
+CROP_PX, MAP_CELLS = 96, 12
+# A cell has the tuned detector's values, and then two rows of two scores of the mask.
+LOCATOR_VALUES = CELL_VALUES + 4
+_LEAST_SCORE, _SAME_BOX, _PROPOSALS, _BOX_MARGIN = -1.6, 0.4, 4, 1.25
+# A proposal's score adds the logits of its middle and of its mask, each up to a limit.
+_MIDDLE_WEIGHT, _BEST_MIDDLE, _BEST_MASK = 2.0, 0.8, 4.0
+# A hand is kept on its presence alone. To be new, it needs this sum of that logit and its proposal's score.
+_NEW_HAND = 4.5
+_WORTH_MIRRORING = 0.05
+
+
+class TunedCascadeEngine(CascadeEngine):
+    view_px, crop_px, map_cells, settling_steps = VIEW_PX, CROP_PX, MAP_CELLS, 2
+    view = DetectorView(*VIEW_PX, smallest_hand_px=15)
+
+    def detect(self, image: np.ndarray) -> list[Region]:
+        view, back = padded(image, VIEW_PX)
+        rows, columns = np.ceil((image.shape[:2] / back[1::-1]).round() / CELL_PX).astype(int)
+        cells = self._detector(standardise(view[None]))[0, :rows, :columns]
+        boxes, scores = peak_boxes(np.ascontiguousarray(cells[..., :5]), _LEAST_SCORE)
+        regions = []
+        for peak in suppress(boxes, scores, _SAME_BOX, False, _PROPOSALS):
+            column, row = square(boxes[peak], 1)[0].astype(int).clip(0, (columns - 1, rows - 1))
+            left, top, right, bottom = boxes[peak].clip(0).astype(int)
+            mask = cells[top : bottom + 1, left : right + 1, CELL_VALUES:].max(initial=-np.inf)
+            score = _MIDDLE_WEIGHT * min(scores[peak], _BEST_MIDDLE) + min(mask, _BEST_MASK)
+            middle, side = square(boxes[peak] * CELL_PX * back, _BOX_MARGIN)
+            angle_rad = math.atan2(*cells[row, column, 5:CELL_VALUES])
+            regions.append(Region(middle, side, angle_rad, score=float(score)))
+        return regions
+
+    def settle(self, image: np.ndarray, region: Region) -> PoseDetection:
+        """The last look at a new hand is the mean of two: at its crop, and at that crop's mirror image."""
+        hand = super().settle(image, region)
+        if hand.presence < _WORTH_MIRRORING:
+            return hand
+        least = sigmoid(_NEW_HAND - region.score)
+        region = self.around(hand.landmarks)
+        crop = cut(image, region.middle, region.side, CROP_PX, region.angle_rad)
+        (maps, joints, scores), (other_maps, other_joints, other_scores) = map(self._read, (crop, cv2.flip(crop, 1)))
+        # Mirrored back, the second pose is a left hand's, until its depths are reversed too.
+        joints, scores = joints + other_joints * (-1, 1, -1), scores + other_scores * (1, -1)
+        hand = self._hand_of(region, (maps + other_maps[:, ::-1]) / 2, joints / 2, scores / 2)
+        return hand if hand.presence >= least else replace(hand, presence=0.0)
