@@ -67,7 +67,7 @@ def gestures_pack(
         _trial(validation),
         gestures=GestureSettings(method="landmarks", min_confidence=_MIN_CONFIDENCE),
         pose=PoseSettings(method="tuned"),
-        arrays=LandmarkClassifier.of_head(weights, bias, background(engine, photos, rng)).arrays(),
+        arrays=LandmarkClassifier.of_head(weights, bias, background(engine, photos, rng).astype(np.float16)).arrays(),
     )
 
 

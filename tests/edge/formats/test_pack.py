@@ -7,7 +7,7 @@ import pytest
 from helpers import said, signed
 
 from signloop.edge import InputError, load_pack, run
-from signloop.edge.formats.pack import StoredFile, write_pack
+from signloop.edge.formats.pack import STARTER_PACKS, StoredFile, write_pack
 
 
 def edit(folder, change):
@@ -91,3 +91,7 @@ def test_a_folder_of_other_files_is_never_written_to(motions, tmp_path):
     with pytest.raises(InputError, match="is not a pack"):
         write_pack(tmp_path, motions.manifest, motions.contents)
     assert os.listdir(tmp_path) == ["notes.txt"]
+
+
+def test_the_starter_packs_stay_under_70_mb_together():
+    assert 0 < sum(path.stat().st_size for path in STARTER_PACKS.glob("*/*")) < 70e6
