@@ -86,8 +86,8 @@ def crossings(data: Path) -> None:
     count = int(os.environ.get("CROSSINGS", 500))
     for sensor, seeds in (
         ("depth, signals", (1000, 1000 + count)),
-        ("colour, signals", (2500, 2500 + count // 2)),
-        ("colour, gestures", (2750, 2750 + count // 2)),
+        ("colour, signals", (3000, 3000 + count // 2)),
+        ("colour, gestures", (3250, 3250 + count // 2)),
     ):
         counts = defaultdict[str, Counter[str]](Counter)
         for seed in range(*seeds):

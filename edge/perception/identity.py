@@ -35,8 +35,8 @@ _APPROACH_S, _MERGED_S = 1.5, 4.0
 _NEAR_M, _APART_M = 0.6, 2.0
 # A track that leaves a merge has gone once it is this far from the person's place.
 _GONE_M = 1.0
-# Nobody's trunk moves this far from one frame to the next.
-_JUMP_M = 0.22
+# Nobody's trunk moves this far from one frame to the next, or grows by this power of e in half a second.
+_JUMP_M, _JUMP_SIZE = 0.22, 0.26
 # Someone unknown who appears this near to where a person was, this recently, may be that person.
 _BESIDE_M, _TRAIL_S = 0.45, 2.0
 
@@ -153,7 +153,10 @@ class _Identity:
 
     def _has_jumped(self, t: float, seen: Sighting) -> bool:
         moved_rad = seen.bearing_rad - self.last.bearing_rad - self._speed * (t - self.seen_at)
-        return t - self.seen_at <= _UNBROKEN_S and abs(moved_rad) * seen.range_m > _JUMP_M
+        # A tracker may slide on to the nearer one over several frames.
+        _, (_, earlier_log_range) = self._trail[-2:][0]
+        has_grown = earlier_log_range - math.log(seen.range_m) > _JUMP_SIZE
+        return t - self.seen_at <= _UNBROKEN_S and (abs(moved_rad) * seen.range_m > _JUMP_M or has_grown)
 
     def is_covered(self, seen: Sighting, sightings: Sequence[Sighting]) -> bool:
         """Whether what was beside the person has taken their place. It may differ by no more than shade would."""

@@ -112,6 +112,15 @@ def test_before_a_wall_in_the_suit_s_colour_a_track_that_jumps_is_taken_to_have_
     assert {one == (0,) for one in ids} == {is_kept}
 
 
+@pytest.mark.parametrize(("nearest_m", "is_kept"), [(3.5, True), (2.7, False)])
+def test_before_such_a_wall_a_track_that_grows_quickly_is_taken_to_have_slipped(nearest_m, is_kept):
+    watch = Watch()
+    watch.see(1, at(0, 0, 4, WHITE, "all round"))
+    for range_m in np.linspace(4, nearest_m, 8):
+        watch.see(1 / 30, at(0, 0, range_m, WHITE))
+    assert (watch.see(0.3, at(0, 0, nearest_m, WHITE))[-1] == (0,)) == is_kept
+
+
 def test_both_get_their_ids_back_when_the_same_suit_has_paused_before_the_operator_and_walked_on():
     watch = Watch()
     watch.see(1, at(0, 0, 2, WHITE), at(1, -1, 2, WHITE))
