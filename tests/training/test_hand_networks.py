@@ -18,7 +18,7 @@ from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.edge.perception.regions import Region
 from signloop.export.packing import unexported_pack
 from signloop.export.rebuilding import rebuild_networks
-from signloop.kernels.boxes import peak_boxes
+from signloop.kernels.boxes import overlaps, peak_boxes
 from signloop.simulation.hands.looks import Look
 from signloop.simulation.hands.poses import GESTURES, posed
 from signloop.simulation.hands.rendering import render
@@ -125,7 +125,10 @@ def test_a_signer_s_video_gives_a_labelled_photo_for_each_new_pose(lite, tmp_pat
 def test_mining_takes_an_unlabelled_hand_for_a_doubt_and_never_for_a_decoy(lite):
     engine, photo = load_pose_engine(lite), masked(replace(on_wall("palm")[0], hands=[]))
     mined = mine([photo] * 4, 4, engine, engine, np.random.default_rng(0))
-    assert mined.doubts and not mined.decoys
+    assert mined.doubts
+    # A stray crop may show a part of the hand, and that is rightly a decoy.
+    hand = on_wall("palm")[1].box.astype(float)
+    assert all(overlaps(region.box, hand[None])[0] < 0.4 for _, region in mined.decoys)
 
 
 def test_a_smaller_mirrored_copy_of_a_test_photo_is_left_out():

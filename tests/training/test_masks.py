@@ -132,6 +132,7 @@ def test_composed_scenes_keep_each_mask_on_its_hand_and_give_decoys_none(monkeyp
 
 @pytest.mark.parametrize(("off", "depth"), [("bottom_up", TUNED), ("dropout", SLIM), ("mask_iou", TUNED)])
 def test_each_change_can_be_switched_off(off, depth):
+    torch.manual_seed(0)
     networks, rng = Networks(Design(depth, width=8, **{off: False}), ("a", "b")), np.random.default_rng(0)
     with open_trainer(0, "cpu", False) as trainer:
         networks.teach("discs", partial(Scenes(discs(0, 1), 64, (25, 45), rng).batch, 4), 1, 1e-3, trainer)

@@ -87,7 +87,8 @@ class MaskDetector:
         said = cells[:, -RPN_VALUES:].reshape(-1, 5)
         boxes = pyramid.proposals(said, pyramid.anchors(*self._view), extent, PROPOSALS)
         # A second pass names each hand from a box that fits it.
-        for limit, most, least in ((_SAME_BOX, PROPOSALS, FAINT / 5), (_SAME_HAND, MAX_HANDS, least_presence)):
+        faintest = min(FAINT / 5, least_presence)
+        for limit, most, least in ((_SAME_BOX, PROPOSALS, faintest), (_SAME_HAND, MAX_HANDS, least_presence)):
             said = self._networks[BOXES](_aligned(levels, boxes, BOX_CELLS, PROPOSALS))[: len(boxes)].astype(np.float64)
             boxes, presences = pyramid.moved(boxes, said[:, DELTAS], extent), sigmoid(said[:, PRESENCE])
             presences *= (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= _THINNEST_PX
