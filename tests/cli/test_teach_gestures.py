@@ -49,12 +49,12 @@ def test_ten_photos_teach_a_gesture_for_either_hand_and_the_others_stay(taught):
 
 def test_two_seconds_of_video_teach_one_with_no_pytorch(tmp_path):
     (takes := tmp_path / "takes").mkdir()
-    write_video(takes / "pinkie_01.avi", (WALL, 4), (showing("palm"), 4), (showing(PINKIE, seed=5), 52))
+    write_video(takes / "pinkie_01.avi", (WALL, 4), (showing("palm"), 4), (showing(PINKIE, seed=4), 52))
     code = "import sys; sys.modules['torch'] = None; from signloop.cli.main import main; main()"
     command = [sys.executable, "-c", code, "teach", takes, "--from", "gestures", "-o", tmp_path / "pack"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert "17 gestures" in done.stdout + done.stderr
-    assert read(tmp_path / "pack", showing(PINKIE, (120, 130), 80, seed=5), showing("palm")) == ["pinkie", "palm"]
+    assert read(tmp_path / "pack", showing(PINKIE, (120, 130), 80, seed=4), showing("palm")) == ["pinkie", "palm"]
 
 
 def test_gestures_are_renamed_and_removed_whether_taught_or_trained(taught, tmp_path):

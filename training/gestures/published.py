@@ -147,7 +147,7 @@ def teach_ss_roi(
     """LeNet, and the SVM's arrays. There are none where no hand has a box: the images are then cut around theirs."""
     form = ss_roi.FORMS[published_features(parent)]
     settings = _settings(parent, form.classes(len(labels)), {"width": width, "stride": 2})
-    network, arrays, false = LeNet(**settings), None, []
+    network, arrays, false = LeNet(**settings), None, list[np.ndarray]()
     if parent is not None:
         load_weights(parent, CLASSIFIER, network, labels)
     elif is_pretrained:

@@ -46,7 +46,7 @@ def drawn_person(data: TrainingData, rng: Rng) -> tuple[Photo, Region]:
         np.full((_SIZE_PX, _SIZE_PX, 3), colour, np.uint8) for colour in (cloth_colour(rng), cloth_colour(rng))
     )
     image = wall if is_plain else data.backdrop(rng, _SIZE_PX, 0).image
-    cloth = cv2.addWeighted(cloth, rng.uniform(0.3, 1), data.backdrop(rng, _SIZE_PX, 0).image, rng.random() ** 3, 0)
+    printed = cv2.addWeighted(cloth, rng.uniform(0.3, 1), data.backdrop(rng, _SIZE_PX, 0).image, rng.random() ** 3, 0)
     skin, hair = np.array([0.62, 0.74, 1]) * rng.uniform(70, 240), np.array([0.6, 0.8, 1]) * rng.uniform(15, 170)
     neck, cover = _SIZE_PX * np.array([0.5, rng.uniform(0.3, 0.42)]), np.zeros((_SIZE_PX,) * 2, np.float32)
     draw_line(image, neck - width * np.array([(0, 0.85), (0, rng.uniform(-0.2, 0.8))]), hair.tolist(), 0.95 * width)
@@ -60,7 +60,7 @@ def drawn_person(data: TrainingData, rng: Rng) -> tuple[Photo, Region]:
         draw_line(image, arm, skin.tolist(), 0.36 * width)
         draw_line(cover, arm[:sleeve], (1,), width * rng.uniform(0.4, 0.5))
         cv2.fillPoly(cover, [np.rint(trunk).astype(np.int32)], (1,))
-    image = cv2.blur(blend(image, cloth, cover), (2, 2))
+    image = cv2.blur(blend(image, printed, cover), (2, 2))
     middle, side_px = neck + np.array([0, width * rng.uniform(0.6, 1.6)]), width * rng.uniform(2.8, 4.5)
     region = Region(middle, side_px, np.pi * (rng.random() < 0.7))
     return Photo("person", cv2.cvtColor(image, cv2.COLOR_BGR2BGRA), []), region

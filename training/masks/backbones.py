@@ -40,6 +40,7 @@ class Tuned(nn.Module):
     def forward(self, images: torch.Tensor) -> list[torch.Tensor]:
         trunk, pyramid = self.detector.trunk, self.detector.pyramid
         early, late, last = trunk.stages
+        assert isinstance(early, nn.Sequential)
         finest = early[:2](trunk.stem(images))
         fine = early[2:](finest)
         middle = late(fine)

@@ -79,7 +79,7 @@ def _prune(
 
 def _best_channels(covariance: torch.Tensor, reading: torch.Tensor, count: int) -> list[int]:
     """Each next one explains the most of what the others leave unexplained."""
-    left, kept = covariance.clone(), []
+    left, kept = covariance.clone(), list[int]()
     unexplained = reading @ left
     for _ in range(count):
         gains = unexplained.square().sum(0) / left.diagonal().clamp(1e-9)

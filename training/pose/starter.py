@@ -3,6 +3,7 @@
 import math
 import os
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,7 +26,7 @@ from signloop.training.hands.optimiser import RelativeMuon
 from signloop.training.hands.photos import fitted
 from signloop.training.hands.pools import TrainingData
 from signloop.training.hands.sets import labelled_sets, training_data
-from signloop.training.loop import Stage, check_limits, open_trainer
+from signloop.training.loop import Loss, Stage, check_limits, open_trainer
 from signloop.training.pose.inheriting import Weights, inherited_cascade, inherited_locator
 from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.losses import TrainingModel, cascade_loss, locator_loss, pose_loss
@@ -79,7 +80,7 @@ def train_starter_pose(
         locator, cascade = steps.run("pruning", partial(_inherited, parent, drawn, effort, seed))
         networks.detector.load_state_dict(locator)
         networks.cascade.load_state_dict(cascade)
-        lessons = {
+        lessons: dict[str, tuple[torch.nn.Module, Callable[..., tuple[np.ndarray, ...]], Loss]] = {
             "points": (networks.cascade.lifter, skeletons.batch, pose_loss),
             "cascade": (TrainingModel(networks.cascade), crop_batch, cascade_loss),
             "locator": (networks.detector, scene_batch, locator_loss),

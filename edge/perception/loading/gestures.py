@@ -33,7 +33,8 @@ def gesture_engine_of(
 
 def check_gestures_pack(pack: Pack) -> None:
     settings, features, (width, height), cell = pack.gestures, pack.manifest.features, learned.VIEW, learned.CELL_PX
-    if features not in {"skin-cnn": skin_cnn.MASKINGS, "ss-roi": ss_roi.FORMS}.get(settings.method, ("colour-1",)):
+    known = {"skin-cnn": [*skin_cnn.MASKINGS], "ss-roi": [*ss_roi.FORMS]}
+    if features not in known.get(settings.method, ["colour-1"]):
         raise misfit(pack)
     channels, form, labels = skin_cnn.MASKINGS[features][1], ss_roi.FORMS[features], len(pack.labels)
     wanted = {
