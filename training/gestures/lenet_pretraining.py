@@ -1,7 +1,6 @@
 """The weights that ss-roi's LeNet starts from: python -m signloop.training.gestures.lenet_pretraining DATA."""
 
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,6 @@ from torch.nn import functional
 from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.perception.engines.ss_roi import FORMS
 from signloop.edge.perception.images import cut
-from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.edge.perception.regions import box_of, square
 from signloop.kernels.colour import standardise
@@ -23,7 +21,7 @@ from signloop.training.gestures.augment import Rng
 from signloop.training.gestures.published import PATCH_PX, PATCH_ROOM, varied_crop
 from signloop.training.gestures.published_networks import WIDTHS, LeNet, save_first_lenet
 from signloop.training.hands.data import Steps
-from signloop.training.hands.labelling import Teacher
+from signloop.training.hands.labelling import Teacher, mediapipe_models
 from signloop.training.hands.optimiser import RelativeMuon
 from signloop.training.hands.sets import Sets, labelled_sets
 from signloop.training.loop import Stage, Trainer, open_trainer
@@ -91,8 +89,7 @@ def _loss(outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
 
 
 def _rebuild(data: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        packs = [import_mediapipe(data / "mediapipe", Path(folder, size), size == "lite") for size in ("lite", "full")]
+    packs = mediapipe_models(data)
     teacher = Teacher(*(load_pose_engine(pack, "litert") for pack in packs))
     with open_trainer(0, "auto", True) as trainer:
         sets = labelled_sets(data, teacher, 1.0, 0, Steps(None, trainer.console))

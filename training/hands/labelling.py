@@ -1,14 +1,18 @@
 """Landmarks for photos, from MediaPipe's models. A label is kept only if the mirror image gives the same one."""
 
 import math
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from signloop.edge.formats.dataset import NO_SIGN
+from signloop.edge.formats.pack import Pack, PackLike, as_pack
 from signloop.edge.perception.engines.pose import PoseDetection, PoseEngine
+from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.regions import Region, size_of, square
 from signloop.kernels.boxes import overlaps
 from signloop.training.hands.photos import Hand, Photo
@@ -18,6 +22,14 @@ _SURE, _LEAST_OVERLAP, _SMALLEST_PX = 0.7, 0.4, 28
 _AGREED = 0.055
 _SKIN = np.array([0.72, 0.84, 1.15])
 _ANGLES_RAD = (0.0, math.pi / 2, -math.pi / 2, math.pi)
+
+
+def mediapipe_models(data: Path, labeller: PackLike | None = None) -> tuple[Pack, Pack]:
+    """The lite models in `data`, and the full ones or else the `labeller` that stands in for them."""
+    with tempfile.TemporaryDirectory() as folder:
+        lite = import_mediapipe(data / "mediapipe", Path(folder, "lite"), True)
+        full = import_mediapipe(data / "mediapipe", Path(folder, "full")) if labeller is None else as_pack(labeller)
+    return lite, full
 
 
 class Teacher:

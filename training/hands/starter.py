@@ -2,7 +2,6 @@
 
 import math
 import os
-import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,14 +14,13 @@ from signloop.edge.formats.pack import Pack, TrainingRecord
 from signloop.edge.formats.settings.pose import LANDMARKER
 from signloop.edge.perception.engines import mediapipe
 from signloop.edge.perception.engines.pose import PoseEngine
-from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.training.gestures.starter import TERMS as SMALL_TERMS
 from signloop.training.hands.crops import crop_batch
 from signloop.training.hands.data import Steps
 from signloop.training.hands.decoys import drawn_bottle, drawn_person
 from signloop.training.hands.distilling import RefinerLoss, pair_batch
-from signloop.training.hands.labelling import Teacher
+from signloop.training.hands.labelling import Teacher, mediapipe_models
 from signloop.training.hands.losses import LandmarkerLoss, detector_loss
 from signloop.training.hands.mining import mine
 from signloop.training.hands.networks import Detector, Landmarker
@@ -72,7 +70,7 @@ def train_starter_hands(
 ) -> TrainedPack:
     """`data` holds the folders that docs/starter-packs.md lists."""
     check_limits(effort=effort, seed=seed)
-    lite, full = _mediapipe(data)
+    lite, full = mediapipe_models(data)
     judge = load_pose_engine(lite, "litert")
     with open_trainer(seed, device, True) as trainer:
         trainer = trainer.resuming(checkpoints, (_STAGES, effort))
@@ -110,7 +108,7 @@ def train_starter_landmarks(
 ) -> TrainedPack:
     """`data` is as for `train_starter_hands`."""
     check_limits(effort=effort, seed=seed)
-    lite, full = _mediapipe(data)
+    lite, full = mediapipe_models(data)
     teacher = Teacher(*(load_pose_engine(one, "litert") for one in (lite, full)))
     stage = replace(_REFINING, updates=math.ceil(effort * _REFINING.updates))
     with open_trainer(seed, device, True) as trainer:
@@ -120,12 +118,6 @@ def train_starter_landmarks(
         trainer.fit(trained := RefinerLoss(_landmark_model(lite)), stage, partial(pair_batch, drawn), None)
     pack = landmarks_pack(trained.refiner, drawn, _validation(sets), _record(sets, seed))
     return replace(pack, is_first_process=trainer.rank == 0)
-
-
-def _mediapipe(data: Path) -> list[Pack]:
-    """Its lite models, and its full ones."""
-    with tempfile.TemporaryDirectory() as folder:
-        return [import_mediapipe(data / "mediapipe", Path(folder, size), size == "lite") for size in ("lite", "full")]
 
 
 def _landmark_model(pack: Pack) -> bytes:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,11 +14,10 @@ from signloop.edge.formats.dataset import NO_SIGN
 from signloop.edge.formats.pack import PackLike, TrainingRecord, as_pack, load_starter
 from signloop.edge.perception.engines.mask_rcnn import PRESENCE
 from signloop.edge.perception.engines.pose import PoseEngine
-from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.training.hands.data import Steps
 from signloop.training.hands.decoys import drawn_bottle
-from signloop.training.hands.labelling import Teacher
+from signloop.training.hands.labelling import Teacher, mediapipe_models
 from signloop.training.hands.mining import mine
 from signloop.training.hands.photos import Photo
 from signloop.training.hands.pools import Pool, TrainingData
@@ -81,9 +79,7 @@ def train_starter_masks(
 
 
 def starter_data(data: Path, labeller: PackLike | None, effort: float, trainer: Trainer) -> tuple[Sets, TrainingData]:
-    with tempfile.TemporaryDirectory() as folder:
-        lite = import_mediapipe(data / "mediapipe", Path(folder, "lite"), True)
-        full = as_pack(labeller) if labeller else import_mediapipe(data / "mediapipe", Path(folder, "full"), False)
+    lite, full = mediapipe_models(data, labeller or None)
     judge, steps = load_pose_engine(lite, "litert"), Steps(trainer.checkpoints, trainer.console)
     sets = labelled_sets(data, Teacher(judge, load_pose_engine(full, "litert")), effort, trainer.seed, steps)
     return sets, _pooled(sets, judge, effort, trainer.seed, steps)

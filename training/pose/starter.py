@@ -2,7 +2,6 @@
 
 import math
 import os
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -11,15 +10,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from signloop.edge.formats.pack import Pack, PackLike, TrainingRecord, as_pack, load_starter
+from signloop.edge.formats.pack import Pack, PackLike, TrainingRecord, load_starter
 from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
-from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.simulation.hands.meshes import load_rig
 from signloop.simulation.hands.rig import built_rig
 from signloop.training.hands.data import Steps
 from signloop.training.hands.decoys import drawn_bottle
-from signloop.training.hands.labelling import Teacher
+from signloop.training.hands.labelling import Teacher, mediapipe_models
 from signloop.training.hands.mining import mine
 from signloop.training.hands.networks import Detector, Landmarker
 from signloop.training.hands.optimiser import RelativeMuon
@@ -60,9 +58,7 @@ def train_starter_pose(
 ) -> TrainedPack:
     """`data` holds the folders that docs/starter-packs.md lists. `labeller` stands in for MediaPipe's full model."""
     check_limits(effort=effort, seed=seed)
-    with tempfile.TemporaryDirectory() as folder:
-        lite = import_mediapipe(data / "mediapipe", Path(folder, "lite"), True)
-        reader = import_mediapipe(data / "mediapipe", Path(folder, "full")) if labeller is None else as_pack(labeller)
+    lite, reader = mediapipe_models(data, labeller)
     parent, judge = load_starter("gestures"), load_pose_engine(lite, "litert")
     rigs = [built_rig(), load_rig(data / "meshes/makehuman"), load_rig(data / "meshes")]
     with open_trainer(seed, device, True) as trainer:

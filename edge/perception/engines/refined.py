@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from signloop.edge.core.probabilities import sigmoid
 from signloop.edge.perception.engine import FOUND, FOUND_AT_WRIST
 from signloop.edge.perception.engines.mediapipe import crop_region, picked
 from signloop.edge.perception.engines.pose import PoseDetection, PoseEngine
-from signloop.edge.perception.engines.tuned import WORTH_REFINING, TunedEngine
+from signloop.edge.perception.engines.tuned import WORTH_REFINING, TunedEngine, read_centred
 from signloop.edge.perception.engines.tuned_format import FINE_CROP_PX, FINE_UNIT, FINE_VALUES, SHAPE_UNIT_M
 from signloop.edge.perception.regions import WRIST, Region
 from signloop.kernels.colour import standardise
@@ -80,16 +81,7 @@ class RefinedEngine(PoseEngine):
         return self._centred_all(image, [region])[0]
 
     def _centred_all(self, image: np.ndarray, regions: Sequence[Region]) -> list[PoseDetection]:
-        """A hand that turns out to lie elsewhere than its crop is read again there."""
-        hands = self._read(image, regions)
-        due = {
-            number: wanted
-            for number, (hand, region) in enumerate(zip(hands, regions, strict=True))
-            if hand.presence >= WORTH_REFINING and not region.is_near(wanted := self.around(hand.landmarks))
-        }
-        for number, hand in zip(due, self._read(image, list(due.values())), strict=True):
-            hands[number] = hand
-        return hands
+        return read_centred(partial(self._read, image), self.around, regions)
 
     def _read(self, image: np.ndarray, regions: Sequence[Region]) -> list[PoseDetection]:
         crops = [standardise(picked(image, one, FINE_CROP_PX, cv2.BORDER_REPLICATE)[None]) for one in regions]

@@ -1,8 +1,9 @@
 """The default hand networks. One pass of the landmarker gives a hand's box, landmarks, side and gesture features."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -27,8 +28,8 @@ from signloop.kernels.colour import standardise
 _MAPS, _SHAPE, _PRESENCE = np.cumsum(HAND_VALUES[:3]).tolist()
 _LEAST_SCORE, _SAME_BOX, _PROPOSALS = -1.0, 0.4, 16
 _BOX_MARGIN = 1.3
-# How often a hand is read before its crop fits it, and the presence below which that is no use.
-_PASSES, WORTH_REFINING = 2, 0.02
+# Below this presence, a second look is no use.
+WORTH_REFINING = 0.02
 # What only passes for a hand has flat heat maps. So their peaks, as logarithms of their shares, count towards presence.
 _PEAK_WEIGHT, _PRESENCE_BIAS = 2.0, 5.0
 # On a bottle or a forearm, the landmarks fall into a line. Their breadth over their length counts below this.
@@ -76,21 +77,31 @@ class TunedEngine(PoseEngine):
         return hand if hand.presence >= least else replace(hand, presence=0.0)
 
     def refine_all(self, image: np.ndarray, regions: Sequence[Region]) -> list[PoseDetection]:
-        """A hand that turns out to lie elsewhere than its crop is read again there."""
-        hands: dict[int, PoseDetection] = {}
-        due = dict(enumerate(regions))
-        for _ in range(_PASSES):
-            crops = [cut(image, one.middle, one.side, CROP_PX, one.angle_rad) for one in due.values()]
-            outputs = run_batch(self._landmarker, [standardise(crop[None]) for crop in crops])
-            read, due = due, {}
-            for (number, region), (said,) in zip(read.items(), outputs, strict=True):
-                hand = hands[number] = _hand_of(said, region)
-                if hand.presence >= WORTH_REFINING and not region.is_near(wanted := self.around(hand.landmarks)):
-                    due[number] = wanted
-        return list(hands.values())
+        return read_centred(partial(self._read, image), self.around, regions)
 
     def around(self, landmarks: np.ndarray) -> Region:
         return crop_region(landmarks)
+
+    def _read(self, image: np.ndarray, regions: Sequence[Region]) -> list[PoseDetection]:
+        crops = [standardise(cut(image, one.middle, one.side, CROP_PX, one.angle_rad)[None]) for one in regions]
+        return [_hand_of(said, one) for (said,), one in zip(run_batch(self._landmarker, crops), regions, strict=True)]
+
+
+def read_centred(
+    read: Callable[[Sequence[Region]], list[PoseDetection]],
+    around: Callable[[np.ndarray], Region],
+    regions: Sequence[Region],
+) -> list[PoseDetection]:
+    """A hand that turns out to lie elsewhere than its crop is read again there."""
+    hands = read(regions)
+    due = {
+        number: wanted
+        for number, (hand, region) in enumerate(zip(hands, regions, strict=True))
+        if hand.presence >= WORTH_REFINING and not region.is_near(wanted := around(hand.landmarks))
+    }
+    for number, hand in zip(due, read(list(due.values())), strict=True):
+        hands[number] = hand
+    return hands
 
 
 def _hand_of(said: np.ndarray, region: Region) -> PoseDetection:
