@@ -17,14 +17,13 @@ def needs_people_pack(packs: Sequence[Pack], profile: Profile) -> bool:
     kinds = {pack.manifest.kind for pack in packs}
     knows_operator = profile.commands.find_people and bool(kinds & {"gestures", "masks"})
     pose = pose_pack(packs)
-    has_signer = any(reads_landmarks(pack.manifest.inputs) for pack in packs) if pose is None else pose.pose.with_people
+    has_signer = _takes_default_landmarks(packs) or (pose is not None and pose.pose.with_people)
     return has_signer or knows_operator or "signals" in kinds
 
 
 def borrowed_packs(packs: Sequence[Pack]) -> list[Pack]:
     """The starter packs that find hands for `packs`, and whose networks are not among theirs."""
-    has_default = pose_pack(packs) is None and any(reads_landmarks(pack.manifest.inputs) for pack in packs)
-    borrowed = [load_starter(LANDMARKS)] if has_default else []
+    borrowed = [load_starter(LANDMARKS)] if _takes_default_landmarks(packs) else []
     for lender in filter(None, [lender_of(pack.manifest) for pack in (*packs, *borrowed)]):
         if all(lender.manifest.networks != pack.manifest.networks for pack in (*packs, *borrowed)):
             borrowed.append(lender)
@@ -60,6 +59,10 @@ def check_pose_is_spared(before: Sequence[Pack], left: Sequence[Pack]) -> None:
     for pack in _without_colour_checks(left):
         if pack.manifest.landmarks_from != LANDMARKS:
             raise InputError(pose.name, f"{pack.name} reads its landmarks", f"Remove or replace {pack.name} first.")
+
+
+def _takes_default_landmarks(packs: Sequence[Pack]) -> bool:
+    return pose_pack(packs) is None and any(reads_landmarks(pack.manifest.inputs) for pack in packs)
 
 
 def _check_landmarks(packs: Sequence[Pack]) -> None:
