@@ -21,6 +21,8 @@ _PADDING = -3e38
 _SMALL_KERNEL = 160
 # Such channels share a scale if the widest range is at most this many times the median.
 _EVEN_RANGES = 3.0
+# A dead layer gives nothing larger. Its own range would need a scale so small that the interpreter aborts.
+_DEAD = 1e-6
 
 
 def to_tflite(network: nn.Module, example: np.ndarray) -> bytes:
@@ -89,6 +91,9 @@ def _ranges(model: bytes, tensors: list[int], samples: np.ndarray) -> dict[int, 
             values = interpreter.get_tensor(index)
             highest = values.max()
             seen += values.min(where=values > _PADDING, initial=highest), highest
+    for seen in extremes.values():
+        if np.abs(seen).max() < _DEAD:
+            seen.append(np.float32(1))
     shapes = {index: (1,) * interpreter.get_tensor(index).ndim for index in tensors}
     return {
         index: {"min": np.reshape(np.min(seen), shapes[index]), "max": np.reshape(np.max(seen), shapes[index])}

@@ -173,3 +173,17 @@ def test_small_kernels_share_a_scale_only_where_their_ranges_are_even():
 
     assert scales([]) == (1, 8)
     assert scales(["conv1"]) == (0, 8)
+
+
+def test_a_layer_that_gives_only_zeros_still_runs_in_int8():
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Conv2d(4, 8, 1), nn.ReLU(), nn.Conv2d(8, 4, 1)).eval()
+    network[0].bias.data[:] = -20
+    samples = torch.randn(4, 1, 4, 2, 2).numpy()
+    interpreter = Interpreter(model_content=TfliteInt8(to_tflite(network, samples[0]), samples).reduced(()))
+    interpreter.allocate_tensors()
+    interpreter.invoke()
+    (output,) = interpreter.get_output_details()
+    scale, zero = output["quantization"]
+    got = scale * (interpreter.get_tensor(output["index"]).astype(int) - zero)
+    np.testing.assert_allclose(got, network(torch.from_numpy(samples[0])).detach().numpy(), atol=0.01)
