@@ -124,7 +124,7 @@ SCENES = {
     "handshape": _stored("handshape", lambda _: _depth("one shaka", seed=3), frames=True),
     "gestures": lambda folder: run(_released_gestures(), two_hands(folder), frames=True),
     "pose": _stored("pose", two_hands, frames=True),
-    "masks": lambda folder: run("masks", two_hands(folder), frames=True),
+    "masks": _stored("masks", two_hands, frames=True),
     "commands": _commands,
     "landmark-gestures": _stored("landmark-gestures", one_hand, frames=True),
 }
