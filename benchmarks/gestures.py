@@ -88,8 +88,7 @@ def skin_sets(data: Path) -> dict[str, Path]:
 
 
 def skin_pack(dataset: Path) -> Pack:
-    effort = "1" if dataset.name == "nus2-small-random" else "0.2"
-    return trained(dataset, "--method", "skin-cnn", "--effort", effort, kind="gestures")
+    return trained(dataset, "--method", "skin-cnn", kind="gestures")
 
 
 def skin(data: Path) -> None:
@@ -103,8 +102,7 @@ def lenet_sets(data: Path) -> dict[str, Path]:
 
 
 def ss_roi_pack(dataset: Path) -> Pack:
-    effort = "0.25" if dataset.name == "nus2" else "0.2"
-    return trained(dataset, "--method", "ss-roi", "--effort", effort, kind="gestures")
+    return trained(dataset, "--method", "ss-roi", kind="gestures")
 
 
 def lenet(data: Path) -> None:

@@ -18,6 +18,8 @@ from signloop.edge.recording.index_rows import OF_CLIPS, OF_IMAGES
 os.environ.setdefault("SIGNLOOP_BACKEND", "litert")
 
 OUT = Path(__file__).parent / "out"
+# The starter packs of release 176bfef, to compare with.
+RELEASED = Path(__file__).parents[1] / "tests/released/stored/packs"
 SIGNLOOP = [sys.executable, "-m", "signloop.cli"]
 
 

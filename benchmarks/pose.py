@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.accuracy import main
 from benchmarks.gestures import show, split
-from benchmarks.packs import OUT, relisted, trained
+from benchmarks.packs import OUT, RELEASED, relisted, trained
 from benchmarks.pose_peer import IMPORTED
 from signloop.edge import load_pack, run
 from signloop.edge.formats.clip import save_clip
@@ -40,10 +40,10 @@ def report(title: str, found: dict[str, Any]) -> None:
     )
 
 
-def unseen_renders(data: Path, count: int = 400, mesh: str = "webxr") -> list[Labelled]:
+def unseen_renders(data: Path, count: int = 400) -> list[Labelled]:
     """From any side, and half of them left hands. No starter pack has seen WebXR's mesh."""
     rng, images = np.random.default_rng(1), []
-    for number, hand in enumerate(islice(posed_hands([load_rig(data / "meshes" / mesh)], rng, True, 224), count)):
+    for number, hand in enumerate(islice(posed_hands([load_rig(data / "meshes/webxr")], rng, True, 224), count)):
         hand = hand.mirrored() if number % 2 else hand
         label = HandLabel(hand.landmarks, hand.joints - hand.joints[WRIST], not number % 2)
         images.append(Labelled(hand.over(background(rng, 224, 224)), (label,)))
@@ -51,10 +51,9 @@ def unseen_renders(data: Path, count: int = 400, mesh: str = "webxr") -> list[La
 
 
 def renders(data: Path) -> None:
-    for mesh in ("webxr", "makehuman"):
-        images = unseen_renders(data, mesh=mesh)
-        for pack in (load_pack("pose"), load_pack(IMPORTED)):
-            report(f"{mesh}, {pack.name}", scores(load_pose_engine(pack), images))
+    images = unseen_renders(data)
+    for pack in (load_pack("pose"), load_pack(RELEASED / "pose"), load_pack(IMPORTED)):
+        report(f"WebXR's mesh, {pack.folder}", scores(load_pose_engine(pack), images))
 
 
 def agreement(data: Path) -> None:

@@ -1,7 +1,7 @@
 """The ablation of Liu Wei et al.: python -m benchmarks.pose_ablation DATA.
 
-Each variant keeps the starter's trunk, frozen, and learns its mask, its heat-map stages and what the 3-D stage takes
-from the image afresh. All see the same batches, and are scored in float on crops that the true landmarks place.
+Each variant keeps the starter's trunk, frozen, and learns its mask, its heat-map stages and the depths that the 3-D
+stage reads afresh. All see the same batches, and are scored in float on crops that the true landmarks place.
 """
 
 import sys
@@ -37,7 +37,7 @@ _VARIANTS = {
     "mask and 2-D together; 3-D apart": (1, True),
     "all three together": (1, False),
 }
-_RENDERS, _CROPS, _BATCH, _UPDATES, _SEEDS = 1200, 2400, 24, 150, 2
+_RENDERS, _CROPS, _BATCH, _UPDATES, _SEEDS = 1200, 2400, 16, 200, 2
 
 
 class Variant(nn.Module):
@@ -46,7 +46,7 @@ class Variant(nn.Module):
     def __init__(self, starter: TunedCascade, maps: Sequence[torch.Tensor], mask: int, lift_apart: bool) -> None:
         super().__init__()
         self.cascade, self._maps, self._lift_apart = TunedCascade(mask), maps, lift_apart
-        for part in ("trunk", "features", "scores", "lifter"):
+        for part in ("trunk", "features", "scores", "looks", "lifter"):
             self.cascade.get_submodule(part).load_state_dict(starter.get_submodule(part).state_dict())
         self.cascade.trunk.requires_grad_(False)
 

@@ -4,13 +4,14 @@ MediaPipe's models are imported from that Python's package, and the other pose b
 """
 
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.gesture_speed import peer, tracking
-from benchmarks.packs import OUT
+from benchmarks.packs import OUT, RELEASED
 from signloop.edge import Pack, load_pack, run
 from signloop.edge.formats.image_set import load_image_set
 from signloop.edge.perception.importing import import_mediapipe
@@ -53,20 +54,22 @@ def parity(data: Path, imported: Pack) -> None:
     settings = SourceSettings(colour=True)
     videos = [list(next(open_source(path, settings=settings)).frames) for path in sorted(data.glob("videos/*.mkv"))]
     theirs = [hands for frames in videos for hands in peer("two-hands", [frame.colour for frame in frames])[0]]
-    for pack in (imported, load_pack("pose")):
+    for pack in (imported, load_pack("pose"), load_pack(RELEASED / "pose")):
         engine, tracker, smoothed, raw = load_pose_engine(pack), HandTracker(), [], []
         tracker.use([engine])
+        began = time.process_time()
         for frames in videos:
             tracker.reset()
             for tracks in (tracker.step(frame.colour, frame.t) for frame in frames):
                 smoothed.append([track.trails[engine].filter.smoothed.landmarks for track in tracks])
                 raw.append([track.trails[engine].filter.raw.landmarks for track in tracks])
-        compare(f"videos, {pack.name}", theirs, smoothed)
+        cpu_ms = 1e3 * (time.process_time() - began) / len(raw)
+        compare(f"videos, {pack.folder}, {cpu_ms:.1f} ms a frame", theirs, smoothed)
         compare("  before smoothing", theirs, raw)
 
 
 def speed(data: Path, imported: Pack) -> None:
-    tracking(data, ["pose", imported], "two-hands")
+    tracking(data, ["pose", load_pack(RELEASED / "pose"), imported], "two-hands")
 
 
 if __name__ == "__main__":

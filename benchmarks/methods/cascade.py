@@ -46,11 +46,11 @@ def stages() -> dict[str, np.ndarray]:
     cover = cv2.resize(unfolded(cells[..., CELL_VALUES:].sigmoid().numpy()), image.shape[1::-1])[..., None] / 2
     region = engine.around(hand.landmarks)
     crop = cut(image, region.middle, region.side, CROP_PX, region.angle_rad)
-    mask, heat, _ = cascade.parts(torch.from_numpy(standardise(crop[None])))
+    mask, heat, *_ = cascade.parts(torch.from_numpy(standardise(crop[None])))
     side_view = (120, 220) + 1000 * hand.shape[:, [2, 1]]
     return {
         "The locator's mask": (image * (1 - cover) + cover * GREEN).astype(np.uint8),
-        "Crop, 96x96": crop,
+        f"Crop, {CROP_PX}x{CROP_PX}": crop,
         "Mask": (255 * mask.softmax(1)[0, 1]).byte().numpy(),
         "Heat maps": (255 * heat[-1][0].amax(0).sigmoid()).byte().numpy(),
         "Landmarks": _with_bones(image, hand.landmarks)[:, 50:290],

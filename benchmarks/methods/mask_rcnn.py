@@ -50,6 +50,6 @@ def stages() -> dict[str, np.ndarray]:
         "The RPN's best proposals": with_boxes(
             view, pyramid.proposals(said, pyramid.anchors(height, width), extent, 6), RED, 1
         ),
-        "Mask head, 48x48": (255 / (1 + np.exp(-hand.scores))).astype(np.uint8),
+        "The mask, with snapped edges": (255 / (1 + np.exp(-hand.scores))).astype(np.uint8),
         f"{pack.labels[hand.label]}, predicted IoU {hand.quality:.2f}": with_boxes(outlined, hand.box, RED, 1),
     }

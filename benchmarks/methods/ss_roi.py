@@ -46,5 +46,5 @@ def stages() -> dict[str, np.ndarray]:
         "A tenth of the proposals": with_boxes(image, boxes[::10], RED, 1),
         "Slopes in Cr, for PHOG": 255 - (8 * np.hypot(*ss_roi.slopes(red))).clip(0, 255).astype(np.uint8),
         "The SVM's best box": with_boxes(image, best),
-        "LeNet's input, 32x32": grey(cut(image, *square(best, ss_roi.CROP_MARGIN), form.crop_px)),
+        "LeNet's input, 40x40": grey(cut(image, *square(best, ss_roi.CROP_MARGIN), form.crop_px)),
     }

@@ -65,3 +65,9 @@ def whole_box(image: np.ndarray) -> np.ndarray:
 
 def grey(image: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def colour_bins(image: np.ndarray) -> np.ndarray:
+    """A number for each pixel. Most colours lie near grey, so the bins of chroma cover only the middle of its range."""
+    brightness, red, blue = np.moveaxis(cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb).astype(np.int32), -1, 0)
+    return np.ravel_multi_index((brightness * 12 // 256, (red - 64) // 4, (blue - 64) // 4), (12, 32, 32), "clip")

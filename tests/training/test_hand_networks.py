@@ -10,28 +10,32 @@ import torch
 from helpers import FETCHED
 from rich.console import Console
 
+from signloop.edge import load_pack
 from signloop.edge.formats.pack import TrainingRecord
 from signloop.edge.perception.engines.refined import RefinedEngine
 from signloop.edge.perception.engines.tuned_format import CELL_PX, SHAPE_UNIT_M
+from signloop.edge.perception.images import cut
 from signloop.edge.perception.importing import import_mediapipe
 from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.edge.perception.regions import Region
 from signloop.export.packing import unexported_pack
 from signloop.export.rebuilding import rebuild_networks
 from signloop.kernels.boxes import overlaps, peak_boxes
+from signloop.kernels.colour import standardise
 from signloop.simulation.hands.looks import Look
 from signloop.simulation.hands.poses import GESTURES, posed
 from signloop.simulation.hands.rendering import render
 from signloop.simulation.hands.rig import built_rig
+from signloop.training.gestures.pretraining import pretrained
 from signloop.training.hands.crops import crop_batch
 from signloop.training.hands.data import Steps, drawn_backdrops, glove_renders, signing_renders, without_copies
-from signloop.training.hands.decoys import drawn_bottle, drawn_person
+from signloop.training.hands.decoys import with_drawn_decoys
 from signloop.training.hands.distilling import RefinerLoss, pair_batch
 from signloop.training.hands.labelling import Teacher
 from signloop.training.hands.losses import LandmarkerLoss, detector_loss
 from signloop.training.hands.masking import masked
 from signloop.training.hands.mining import mine
-from signloop.training.hands.networks import Detector, Landmarker
+from signloop.training.hands.networks import Detector, Landmarker, Refiner
 from signloop.training.hands.optimiser import RelativeMuon
 from signloop.training.hands.packing import gestures_pack, landmarks_pack
 from signloop.training.hands.photos import Hand, Photo, fitted
@@ -41,7 +45,11 @@ from signloop.training.hands.scenes import Scene
 from signloop.training.hands.signing import signing_photos
 from signloop.training.hands.views import cell_targets, view_batch
 from signloop.training.loop import Stage, as_function, open_trainer
+from signloop.training.pose.inheriting import inherited_cascade
+from signloop.training.pose.starter_batches import signer_batch
 from signloop.training.pose.tflite_graph import TfliteGraph
+from signloop.training.pose.tuned_networks import TunedCascade
+from signloop.training.weights import load_weights
 
 WHEEL = next(FETCHED.glob("downloads/*.whl"), None)
 RECORD = TrainingRecord(data="renders", terms="", clips=0, people=0, seed=0)
@@ -60,7 +68,7 @@ def data():
     photos = [*glove_renders([built_rig()], 4, rng), *signing_renders([built_rig()], 4, rng)]
     photos += [masked(replace(on_wall("palm")[0], kind=kind)) for kind in ("scene", "cut")]
     data = TrainingData([Pool([(one, one.hands[0])], 1, 1) for one in photos], drawn_backdrops(4, rng), [])
-    return replace(data, decoys=[drawn_bottle(data, rng), drawn_person(data, rng)])
+    return with_drawn_decoys(data, 0.001, 0)
 
 
 def on_wall(gesture):
@@ -177,3 +185,30 @@ def test_both_networks_learn_and_make_a_pack_that_can_be_exported_again(data):
 def test_a_step_that_was_finished_is_not_run_again(tmp_path):
     assert Steps(tmp_path, Console(quiet=True)).run("labels", lambda: [1, 2]) == [1, 2]
     assert Steps(tmp_path, Console(quiet=True)).run("labels", pytest.fail) == [1, 2]
+
+
+@pytest.mark.parametrize("method", ["skin-cnn", "ss-roi"])
+def test_pretraining_gives_weights_that_fit_the_shipped_ones(data, method):
+    with open_trainer(0, "cpu", False) as trainer:
+        network = pretrained(method, data, trainer, effort=0.001)
+    with np.load(network.first_weights) as shipped:
+        assert all(
+            one.isfinite().all() and one.shape == shipped[name].shape for name, one in network.body.state_dict().items()
+        )
+
+
+def test_signers_scenes_have_hands_at_the_frame_s_lower_edge(data):
+    batches = [signer_batch(data, np.random.default_rng(seed)) for seed in range(4)]
+    own = np.concatenate([targets for images, targets in batches if images.shape[1] == 160])
+    assert (own[:, -4:, :, 0].max(axis=(1, 2)) == 1).mean() > 0.9
+
+
+def test_a_new_cascade_knows_a_hand_from_the_refiner():
+    load_weights(load_pack("landmarks"), "refiner", refiner := Refiner())
+    (cascade := TunedCascade().eval()).load_state_dict(inherited_cascade(refiner))
+    photo, made = on_wall("palm")
+    region = Region.around(made.landmarks, 0, 1.45)
+    crop = cut(photo.image, region.middle, region.side, 160)
+    with torch.no_grad():
+        said = cascade(torch.from_numpy(standardise(np.stack([crop, crop[:, ::-1], np.zeros_like(crop)]))))
+    assert (said[:, 0] > 0).tolist() == [True, True, False]

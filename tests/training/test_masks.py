@@ -1,7 +1,6 @@
 import io
 import itertools
 import json
-import zlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,28 +14,31 @@ from hands import WALL, hand, showing
 from in_process import signloop
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from released.scenes import STORED
 
-from signloop.edge import InputError
+from signloop.edge import InputError, load_pack
 from signloop.edge.backends import onnx
 from signloop.edge.perception.engines.mask_rcnn import Instance
 from signloop.edge.perception.regions import Region
 from signloop.export import save_pack
 from signloop.export.onnx import to_onnx
+from signloop.kernels.colour import standardise
 from signloop.training import convert_to_coco, evaluate, label_photos, train_masks
 from signloop.training.coco_files import encoded
-from signloop.training.hands.networks import Detector
 from signloop.training.hands.photos import Hand as PhotoHand
 from signloop.training.hands.photos import Photo
 from signloop.training.hands.pools import Pool as HandPool
 from signloop.training.hands.pools import TrainingData
 from signloop.training.loop import open_trainer
 from signloop.training.masks.backbones import SLIM, TUNED, ResNet
+from signloop.training.masks.cells import teach_cells
 from signloop.training.masks.composing import ComposedScenes
 from signloop.training.masks.evaluation import Prediction, scores
 from signloop.training.masks.scenes import IGNORED, UNSTATED, Hand, Pool, Sample, Scenes
 from signloop.training.masks.sets.annotated import Annotated, Outline
 from signloop.training.masks.teaching import Design, Networks
-from signloop.training.weights import load_weights
+from signloop.training.pose.tuned_networks import TunedLocator
+from signloop.training.weights import load_weights, read_weights
 
 NAMES = {"fist": "Faust", "palm": "offen"}
 
@@ -112,14 +114,18 @@ def test_hands_in_a_scene_hide_each_other_and_a_hidden_one_loses_its_label():
     assert all((Hand(mask, 0).box == box).all() for mask, box in zip(masks[:, 0], boxes[:, 0], strict=True))
 
 
+def green_palm():
+    made, wall = hand("palm"), Photo("wall", np.zeros((200, 200, 4), np.uint8), [])
+    green = made.image[..., 3:] * np.uint8([0, 1, 0, 1])
+    shown = Photo("palm", green, [PhotoHand(made.box, "palm", made.landmarks, made.joints)], "render")
+    return TrainingData([HandPool([(shown, shown.hands[0])], 0, 1)], [wall], [(wall, Region(np.full(2, 100.0), 50))])
+
+
 def test_composed_scenes_keep_each_mask_on_its_hand_and_give_decoys_none(monkeypatch):
     """The hand is green and all else is black, and neither gloves nor light change that."""
     monkeypatch.setattr("signloop.training.hands.scenes._GLOVED_SHARE", 0)
     monkeypatch.setattr("signloop.training.masks.composing._ALTERED_SHARE", 0)
-    made, wall = hand("palm"), Photo("wall", np.zeros((200, 200, 4), np.uint8), [])
-    green = made.image[..., 3:] * np.uint8([0, 1, 0, 1])
-    shown = Photo("palm", green, [PhotoHand(made.box, "palm", made.landmarks, made.joints)], "render")
-    data = TrainingData([HandPool([(shown, shown.hands[0])], 0, 1)], [wall], [(wall, Region(np.full(2, 100.0), 50))])
+    data = green_palm()
     rng = np.random.default_rng(0)
     scenes = [ComposedScenes(data, {"palm": 3}, 128).scene(rng) for _ in range(40)]
     assert {one.label for _, hands in scenes for one in hands} >= {3, UNSTATED}
@@ -151,22 +157,34 @@ def test_each_change_can_be_switched_off(off, depth):
     assert all((one.mask_score == one.class_score) == (one.quality in (None, 1)) for one in found)
 
 
-def test_training_leaves_the_tuned_backbone_as_the_gestures_pack_has_it():
+def test_training_leaves_the_tuned_backbone_as_the_pose_pack_has_it():
     networks, rng = Networks(Design(width=8), ("a", "b")), np.random.default_rng(0)
-    load_weights(networks.start_from_gestures(), "locator", detector := Detector())
+    load_weights(networks.start_from_starters(), "locator", locator := TunedLocator())
     with open_trainer(0, "cpu", False) as trainer:
         networks.teach("discs", partial(Scenes(discs(0, 1), 64, (25, 45), rng).batch, 2), 1, 1e-2, trainer)
     image = torch.randn(1, 64, 64, 3)
     _, fine, _, _ = networks.whole.backbone.body(image.permute(0, 3, 1, 2))
-    assert torch.allclose(fine[:, 24:31].permute(0, 2, 3, 1), detector.eval()(image), atol=1e-4)
+    assert torch.allclose(fine[:, :11].permute(0, 2, 3, 1), locator.eval()(image), atol=1e-4)
 
 
-def test_the_slim_networks_still_fit_the_weights_of_released_packs():
-    """The numbers are checksums of the layers in the starter pack of release 176bfef."""
-    released = {"backbone": 727173325, "boxes": 59470258, "masks": 2977246031, "mask-iou": 188191404}
-    parts = Networks(Design(SLIM), "abcdefghijk").parts
-    layouts = {name: sorted((k, *v.shape) for k, v in part.state_dict().items()) for name, part in parts.items()}
-    assert {name: zlib.crc32(repr(layout).encode()) for name, layout in layouts.items()} == released
+def test_the_backbone_s_cells_learn_the_gesture_of_the_hand_that_they_are_on():
+    torch.manual_seed(0)
+    networks = Networks(Design(width=8), "abcd")
+    networks.start_from_starters()
+    body, scenes = networks.whole.backbone.body, ComposedScenes(green_palm(), {"palm": 3}, 64, (0, 0, 0))
+    with open_trainer(0, "cpu", False) as trainer:
+        teach_cells(body, scenes, 40, trainer)
+    image, (palm, *_) = scenes.scene(np.random.default_rng(0))
+    names = body(torch.from_numpy(standardise(image[None])).permute(0, 3, 1, 2))[1][0, 11:22].argmax(0)
+    assert names[palm.mask[4::8, 4::8] > 127].unique().tolist() == [3]
+    assert not any(one.requires_grad for one in body.parameters())
+
+
+def test_the_release_s_starter_pack_can_be_tuned(corrected):
+    parent = load_pack(STORED / "packs/masks")
+    trained = train_masks(corrected, start_from=parent, effort=0.001, view=64, progress=False)
+    before, now = read_weights(parent, "backbone"), trained.networks["backbone"].module.named_parameters()
+    assert 0 < max((one - before[key]).abs().max() for key, one in now) < 0.1
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def taught(network, engine, label, lift_apart=False):
             TunedCascadeEngine,
             {"trunk", "features", "mask"},
             {"first_stage", "stages"},
-            {"looks", "to_lifter", "lifter"},
+            {"looks", "depth_maps", "depths", "to_lifter", "lifter"},
         ),
     ],
 )
@@ -111,7 +111,8 @@ def test_each_label_teaches_its_own_stage_and_all_before_it(build, engine, front
 def test_the_stages_see_the_paper_s_numbers_of_channels():
     assert [stage.narrow[0].in_channels for stage in Cascade(8).stages] == [130, 151, 151, 151, 151]
     tuned = TunedCascade()
-    assert [one.in_channels for one in (tuned.first_stage, *(s[0][0] for s in tuned.stages))] == [130, *[151] * 4]
+    later = [stage.of_features.in_channels + stage.of_heat.in_channels for stage in tuned.stages]
+    assert [tuned.first_stage.in_channels, *later] == [130, 151, 151, 151, 151]
 
 
 def test_a_skeleton_s_points_are_the_view_of_its_pose():

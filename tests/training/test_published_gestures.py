@@ -45,7 +45,8 @@ def test_a_fresh_lenet_has_only_its_data_s_terms_and_needs_no_boxes(tmp_path):
 
 
 def test_skin_cnn_names_bare_hands_and_says_when_its_mask_is_empty(photos, tmp_path):
-    trained = train_gestures(photos, method="skin-cnn", width=4, effort=0.15, progress=False)
+    trained = train_gestures(photos, method="skin-cnn", effort=0.1, progress=False)
+    assert "CC BY-SA" in trained.record.terms
     pack = save_pack(trained, tmp_path / "pack", progress=False)
     assert evaluate(pack, photos)["accuracy"] >= 0.85
     for name, look, states in (("bare", {}, []), ("blue", {"colour": (0.6, 0.2, 0.05)}, ["empty_mask"])):

@@ -19,7 +19,7 @@ from signloop.edge.perception.regions import square
 from signloop.simulation.hands.backgrounds import background
 from signloop.training.gestures.augment import Rng, placing, relit, warped
 from signloop.training.gestures.photos import ANY_HAND, Photo
-from signloop.training.gestures.published_networks import LeNet, SkinCnn, load_first_lenet
+from signloop.training.gestures.published_networks import LeNet, SkinCnn, load_first_weights
 from signloop.training.gestures.svm import close_up, false_boxes, fit_svm, scene
 from signloop.training.hands.optimiser import RelativeMuon
 from signloop.training.loop import Stage, Trainer
@@ -28,15 +28,15 @@ from signloop.training.weights import load_weights
 
 # Gives one input, as uint8, and its class.
 Draw = Callable[[Rng], tuple[np.ndarray, int]]
-FIRST_LENET_TERMS = (
-    "LeNet was pretrained on the open photos and renders of the starter pack 'gestures', so that pack's terms hold, "
+FIRST_WEIGHTS_TERMS = (
+    "pretrained on the open photos and renders of the starter pack 'gestures', so that pack's terms hold, "
     "among them HaGRID's variant of CC BY-SA 4.0 (Kapitanov et al.)"
 )
-_UPDATES_PER_ROOT_PHOTO, _BATCH = 100, 48
-_RATE, _TUNING_RATE = 0.05, 0.03
+# The updates for each square root of the number of photos, and the rate.
+_FRESH, _TUNING, _BATCH = (100, 0.05), (65, 0.02), 48
 # So many of skin-cnn's examples get one of the paper's flips or turns.
 _TURNED_SHARE, _TURNS_RAD = 0.04, np.radians([0, 30, -30, 60, -60, 90, -90])
-_SQUARE_PX = 80
+SQUARE_PX = 80
 # LeNet's examples are cut from patches of this size, which are so many times as wide as its crop.
 PATCH_PX, PATCH_ROOM = 72, 1.6
 _NO_HAND_SHARE = {"boxed": 0.25, "cut": 0.04}
@@ -46,22 +46,26 @@ _RANGE_SAMPLES = 150
 
 def skin_examples(photos: Sequence[Photo], labels: Sequence[str], skin: Ellipse, masking: skin_cnn.Masking) -> Draw:
     named = [(photo, next(iter(photo.labels), NO_SIGN)) for photo in photos]
-    squares = [(shrunk(one.image, (_SQUARE_PX,) * 2), labels.index(name)) for one, name in named if name != ANY_HAND]
-    size = skin_cnn.INPUT_PX
-    source, middle = np.full(2, _SQUARE_PX / 2), np.full(2, size / 2)
+    squares = [(shrunk(one.image, (SQUARE_PX,) * 2), labels.index(name)) for one, name in named if name != ANY_HAND]
 
     def draw(rng: Rng) -> tuple[np.ndarray, int]:
         image, label = squares[rng.integers(len(squares))]
-        scale = size / _SQUARE_PX * np.exp(rng.normal(0.04, 0.12))
-        place = placing(rng, source, middle + rng.normal(0, 0.05 * size, 2), scale, 0.1)
-        if rng.random() < _TURNED_SHARE:
-            turn = rng.choice(_TURNS_RAD)
-            cos, sin, flip = np.cos(turn), np.sin(turn), 1 if turn else -1
-            again = np.array([(cos, -sin * flip), (sin, cos * flip)])
-            place = np.column_stack([again @ place[:, :2], again @ (place[:, 2] - middle) + middle])
-        return masking(relit(warped(image, place, size, True), rng, recolour=False), skin)[0], label
+        return masking(varied_square(image, rng)[0], skin)[0], label
 
     return draw
+
+
+def varied_square(image: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """What skin-cnn masks, from an image of SQUARE_PX, and the map from the one to the other."""
+    size = skin_cnn.INPUT_PX
+    middle, scale = np.full(2, size / 2), size / SQUARE_PX * np.exp(rng.normal(0.04, 0.12))
+    place = placing(rng, np.full(2, SQUARE_PX / 2), middle + rng.normal(0, 0.05 * size, 2), scale, 0.1)
+    if rng.random() < _TURNED_SHARE:
+        turn = rng.choice(_TURNS_RAD)
+        cos, sin, flip = np.cos(turn), np.sin(turn), 1 if turn else -1
+        again = np.array([(cos, -sin * flip), (sin, cos * flip)])
+        place = np.column_stack([again @ place[:, :2], again @ (place[:, 2] - middle) + middle])
+    return relit(warped(image, place, size, True), rng, recolour=False), place
 
 
 def patch(image: np.ndarray, box: np.ndarray, form: ss_roi.Form) -> np.ndarray:
@@ -121,6 +125,7 @@ def teach_skin_cnn(
     skin: Ellipse,
     width: int,
     parent: Pack | None,
+    is_pretrained: bool,
     effort: float,
     trainer: Trainer,
 ) -> TrainedNetwork:
@@ -129,9 +134,10 @@ def teach_skin_cnn(
     network = SkinCnn(**settings)
     if parent is not None:
         load_weights(parent, CLASSIFIER, network, labels)
+    elif is_pretrained:
+        load_first_weights(network)
     draw = skin_examples(_with_empty_scenes(photos, trainer), labels, skin, masking)
-    rate = _RATE if parent is None else _TUNING_RATE
-    samples = teach_classifier(network, draw, _updates(photos, effort), rate, trainer)
+    samples = teach_classifier(network, draw, *_schedule(photos, effort, is_pretrained or parent is not None), trainer)
     return TrainedNetwork(network.cpu(), settings, samples)
 
 
@@ -151,14 +157,13 @@ def teach_ss_roi(
     if parent is not None:
         load_weights(parent, CLASSIFIER, network, labels)
     elif is_pretrained:
-        load_first_lenet(network)
+        load_first_weights(network)
     if any(photo.is_boxed and photo.labels for photo in photos):
         svm, false = _taught_svm([photo for photo in photos if photo.is_boxed], form, effort, trainer)
         arrays = {"support": svm.support.astype(np.float16), "weights": svm.weights}
         arrays |= {"bias": np.array(svm.bias), "gamma": np.array(svm.gamma)}
     draw = lenet_examples(_with_empty_scenes(photos, trainer), labels, false, form)
-    rate = _TUNING_RATE if is_pretrained or parent is not None else _RATE
-    samples = teach_classifier(network, draw, _updates(photos, effort), rate, trainer)
+    samples = teach_classifier(network, draw, *_schedule(photos, effort, is_pretrained or parent is not None), trainer)
     return TrainedNetwork(network.cpu(), settings, samples), arrays
 
 
@@ -180,8 +185,9 @@ def _settings(parent: Pack | None, classes: int, fresh: dict[str, int]) -> dict[
     return (fresh if parent is None else dict(parent.manifest.networks[CLASSIFIER].settings)) | {"classes": classes}
 
 
-def _updates(photos: Sequence[Photo], effort: float) -> float:
-    return effort * _UPDATES_PER_ROOT_PHOTO * math.sqrt(len(photos))
+def _schedule(photos: Sequence[Photo], effort: float, has_weights: bool) -> tuple[float, float]:
+    updates, rate = _TUNING if has_weights else _FRESH
+    return effort * updates * math.sqrt(len(photos)), rate
 
 
 def _with_empty_scenes(photos: Sequence[Photo], trainer: Trainer) -> Sequence[Photo]:

@@ -33,7 +33,7 @@ from signloop.training.gestures.landmarks import added, classified, examples, fi
 from signloop.training.gestures.learned import MIN_CONFIDENCE, Networks, Schedule, rendered
 from signloop.training.gestures.options import check_options, labels_to_learn, origin
 from signloop.training.gestures.photos import Photo, by_image, read_photo, smaller, usual_label
-from signloop.training.gestures.published import FIRST_LENET_TERMS, published_features, teach_skin_cnn, teach_ss_roi
+from signloop.training.gestures.published import FIRST_WEIGHTS_TERMS, published_features, teach_skin_cnn, teach_ss_roi
 from signloop.training.gestures.published_networks import WIDTHS
 from signloop.training.gestures.scenes import Pool
 from signloop.training.gestures.task import GESTURES
@@ -105,11 +105,11 @@ def train_gestures(
             )
             settings = networks.settings()
         elif chosen != "landmarks":
+            is_pretrained = parent is None and not fresh and width == WIDTHS[chosen]
+            terms += f"; {FIRST_WEIGHTS_TERMS}" if is_pretrained else ""
             if chosen == "skin-cnn":
-                network = teach_skin_cnn(photos, labels, ellipse, width, parent, effort, trainer)
+                network = teach_skin_cnn(photos, labels, ellipse, width, parent, is_pretrained, effort, trainer)
             else:
-                is_pretrained = parent is None and not fresh and width == WIDTHS[chosen]
-                terms += f"; {FIRST_LENET_TERMS}" if is_pretrained else ""
                 network, arrays = teach_ss_roi(photos, labels, width, parent, is_pretrained, effort, trainer)
             trained = {CLASSIFIER: network}
             settings = GestureSettings(method=chosen, min_confidence=MIN_CONFIDENCE, skin=ellipse)

@@ -1,5 +1,8 @@
 """Drawn things that pass for a hand: a bottle's neck is like a raised finger, and a trunk like a hanging glove."""
 
+import math
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -8,10 +11,16 @@ from signloop.training.hands.alterations import Rng, blend, cloth_colour, draw_l
 from signloop.training.hands.photos import Photo
 from signloop.training.hands.pools import TrainingData
 
-_SIZE_PX = 192
+_SIZE_PX, _COUNT, _REPEATS = 192, 500, 4
 
 
-def drawn_bottle(data: TrainingData, rng: Rng) -> tuple[Photo, Region]:
+def with_drawn_decoys(data: TrainingData, effort: float, seed: int) -> TrainingData:
+    rng, kinds = np.random.default_rng(seed), (_bottle, _bottle, _person)
+    decoys = [draw(data, rng) for draw in kinds * math.ceil(effort * _COUNT)]
+    return replace(data, decoys=[*data.decoys, *decoys * _REPEATS])
+
+
+def _bottle(data: TrainingData, rng: Rng) -> tuple[Photo, Region]:
     """On some backdrop, with a region that a detector might propose for it."""
     height = _SIZE_PX * rng.uniform(0.45, 0.7)
     across, down = (np.indices((_SIZE_PX,) * 2, np.float32)[::-1] - _SIZE_PX / 2) / np.float32(height)
@@ -39,7 +48,7 @@ def drawn_bottle(data: TrainingData, rng: Rng) -> tuple[Photo, Region]:
     return Photo("bottle", cv2.cvtColor(image, cv2.COLOR_BGR2BGRA), []), region
 
 
-def drawn_person(data: TrainingData, rng: Rng) -> tuple[Photo, Region]:
+def _person(data: TrainingData, rng: Rng) -> tuple[Photo, Region]:
     """From the head to the hips, with the arms hanging and the hands out of view."""
     is_plain, width = rng.random() < 0.6, _SIZE_PX * rng.uniform(0.14, 0.22)
     wall, cloth = (

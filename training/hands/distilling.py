@@ -57,12 +57,6 @@ class RefinerLoss(nn.Module):
         for name in ("stem", "stages.0"):
             self.refiner.trunk.get_submodule(name).requires_grad_(True)
 
-    def train(self, mode: bool = True) -> "RefinerLoss":
-        """MediaPipe's batch norms are folded into its weights, so ours must not follow the batches."""
-        for module in self.modules():
-            module.training = mode and not isinstance(module, nn.BatchNorm2d)
-        return self
-
     def forward(self, hard: torch.Tensor, clean: torch.Tensor) -> torch.Tensor:
         (*_, middle, top), (*_, wanted_middle, wanted_top) = self.refiner.trunk(hard), self._teacher.trunk(clean)
         said, wanted = (self.refiner.values(maps.mean((2, 3))).split(FINE_VALUES, 1) for maps in (top, wanted_top))

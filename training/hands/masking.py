@@ -5,13 +5,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from signloop.edge.perception.images import colour_bins
 from signloop.edge.perception.regions import FINGERS, size_of
 from signloop.training.hands.photos import Photo
 
 _PALM = [0, 1, 2, 5, 9, 13, 17]
 # A finger's half width, as a share of the palm's size.
 _FINGER = 0.105
-_LEVELS = (12, 32, 32)
 # A cut gets a blurred rim of this share of its size.
 _RIM = 0.25
 
@@ -47,13 +47,9 @@ def _hand_mask(image: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     heel = landmarks[0] + np.outer((-0.25, 0.4), landmarks[17] - landmarks[5])
     cv2.fillConvexPoly(bones, cv2.convexHull(np.vstack([points[_PALM], heel.astype(np.int32)])), (0,))
     away = cv2.distanceTransform(bones, cv2.DIST_L2, 3) / radius
-    colours = cv2.cvtColor(image, cv2.COLOR_BGR2YCrCb).astype(np.int32)
-    # Most colours lie near grey, so the bins of chroma cover only the middle half of its range.
-    bins = np.ravel_multi_index(
-        (colours[..., 0] * _LEVELS[0] // 256, (colours[..., 1] - 64) // 4, (colours[..., 2] - 64) // 4), _LEVELS, "clip"
-    )
+    bins = colour_bins(image)
     inside, outside = (
-        np.bincount(bins[part], minlength=np.prod(_LEVELS))[bins] / max(part.sum(), 1) + 1e-3
+        np.bincount(bins[part], minlength=bins.max() + 1)[bins] / max(part.sum(), 1) + 1e-3
         for part in (away < 0.5, away > 1.7)
     )
     logits = (np.log(inside / outside).clip(-3, 3) + 4.0 * (1.1 - away)).astype(np.float32)

@@ -15,7 +15,7 @@ _STAGES = (
     ((144, 48, 3, 2), (288, 48, 3, 1), (288, 48, 3, 1), (288, 64, 5, 1), (384, 64, 5, 1), (384, 64, 5, 1)),
     ((384, 112, 5, 2), (672, 112, 5, 1), (672, 112, 5, 1), (672, 112, 5, 1)),
 )
-_TOP = 672
+TOP = 672
 
 
 class _Depthwise(torch.autograd.Function):
@@ -90,7 +90,7 @@ class Trunk(nn.Module):
             for inner, outer, kernel, stride in stage:
                 blocks.append(Block(Conv(channels, inner, 1), outer, kernel, stride))
                 channels = outer
-        self.top = Expansion(Conv(channels, _TOP, 1), 3)
+        self.top = Expansion(Conv(channels, TOP, 1), 3)
 
     def forward(self, images: torch.Tensor) -> list[torch.Tensor]:
         maps = [self.stem(images.permute(0, 3, 1, 2))]
@@ -103,24 +103,41 @@ class Trunk(nn.Module):
         self.stem.requires_grad_(False)
         self.get_submodule("stages.0.0").requires_grad_(False)
 
+    def freeze_fine_layers(self) -> None:
+        """All up to stride 8, which would take half of the training time."""
+        self.stem.requires_grad_(False)
+        self.stages[0].requires_grad_(False)
+
+
+class FoldedTrunk(Trunk):
+    """For MediaPipe's weights, whose batch norms are folded into them. Ours must then not follow the batches."""
+
+    def train(self, mode: bool = True) -> "FoldedTrunk":
+        for module in self.modules():
+            module.training = mode and not isinstance(module, nn.BatchNorm2d)
+        return self
+
 
 class Pyramid(nn.Module):
     """From the trunk's maps to so many values for each cell at stride 8, with the channels last."""
 
-    def __init__(self, values: int) -> None:
+    def __init__(self, values: int, top: int = TOP) -> None:
         super().__init__()
         self.sides = nn.ModuleList(
             nn.Sequential(Conv(channels, width, 1), nn.BatchNorm2d(width, momentum=0.03))
-            for channels, width in ((24, 40), (64, 64), (_TOP, 64))
+            for channels, width in ((24, 40), (64, 64), (top, 64))
         )
         self.middle = Block(Conv(64, 192, 1), 40, 5)
         self.fine, self.out = Expansion(Conv(40, 96, 1), 5), Conv(96, values, 1)
 
-    def forward(self, maps: list[torch.Tensor]) -> torch.Tensor:
+    def features(self, maps: list[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """At strides 32, 16 and 8."""
         fine, middle, coarse = (side(one) for side, one in zip(self.sides, maps, strict=True))
         middle = self.middle(middle + functional.interpolate(coarse, scale_factor=2.0, mode="bilinear"))
-        fine = self.fine(fine + functional.interpolate(middle, scale_factor=2.0, mode="bilinear"))
-        return self.out(fine).permute(0, 2, 3, 1)
+        return coarse, middle, self.fine(fine + functional.interpolate(middle, scale_factor=2.0, mode="bilinear"))
+
+    def forward(self, maps: list[torch.Tensor]) -> torch.Tensor:
+        return self.out(self.features(maps)[-1]).permute(0, 2, 3, 1)
 
 
 class Detector(nn.Module):
@@ -139,8 +156,8 @@ class Landmarker(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.trunk, self.pyramid = Trunk(), Pyramid(21)
-        self.values = nn.Linear(_TOP, sum(HAND_VALUES[1:-1]))
-        self.features = nn.Sequential(nn.Linear(_TOP, FEATURES), nn.BatchNorm1d(FEATURES, momentum=0.03, affine=False))
+        self.values = nn.Linear(TOP, sum(HAND_VALUES[1:-1]))
+        self.features = nn.Sequential(nn.Linear(TOP, FEATURES), nn.BatchNorm1d(FEATURES, momentum=0.03, affine=False))
 
     def forward(self, crops: torch.Tensor) -> torch.Tensor:
         maps = self.trunk(crops)
@@ -151,7 +168,7 @@ class Landmarker(nn.Module):
 class Refiner(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.trunk, self.values = Trunk(), nn.Linear(_TOP, sum(FINE_VALUES))
+        self.trunk, self.values = FoldedTrunk(), nn.Linear(TOP, sum(FINE_VALUES))
 
     def forward(self, crops: torch.Tensor) -> torch.Tensor:
         return self.values(self.trunk(crops)[-1].mean((2, 3)))

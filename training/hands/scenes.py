@@ -88,8 +88,10 @@ class Scene:
         self.doubts = [flipped(box) for box in self.doubts]
         for hand in self.hands:
             hand.box, hand.right = flipped(hand.box), 1 - hand.right
-            if hand.landmarks is not None and hand.shape is not None:
-                hand.landmarks, hand.shape = hand.landmarks * _MIRRORED[:2] + (size, 0), hand.shape * _MIRRORED
+            if hand.landmarks is not None:
+                hand.landmarks = hand.landmarks * _MIRRORED[:2] + (size, 0)
+            if hand.shape is not None:
+                hand.shape = hand.shape * _MIRRORED
 
     def _paste_cut(self, image: np.ndarray, mask: np.ndarray, hand: Hand, rng: Rng) -> None:
         """Onto a drawn forearm or sleeve. Most hands bring their nearest surroundings along."""

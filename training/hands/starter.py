@@ -18,7 +18,7 @@ from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.training.gestures.starter import TERMS as SMALL_TERMS
 from signloop.training.hands.crops import crop_batch
 from signloop.training.hands.data import Steps
-from signloop.training.hands.decoys import drawn_bottle, drawn_person
+from signloop.training.hands.decoys import with_drawn_decoys
 from signloop.training.hands.distilling import RefinerLoss, pair_batch
 from signloop.training.hands.labelling import Teacher, mediapipe_models
 from signloop.training.hands.losses import LandmarkerLoss, detector_loss
@@ -57,7 +57,6 @@ _STAGES = (
     ("detector 5", 4000, 3e-3, 1.5, False),
 )
 _REFINING = Stage("refiner", 500, 2.5e-4, optimiser=partial(RelativeMuon, boost=1))
-_DRAWN_DECOYS, _DECOY_REPEATS = 500, 4
 _MINED_PHOTOS, _CENTRES, _STATISTICS_CROPS = 3800, 1100, 48
 
 
@@ -76,7 +75,7 @@ def train_starter_hands(
         trainer = trainer.resuming(checkpoints, (_STAGES, effort))
         steps = Steps(trainer.checkpoints, trainer.console)
         sets = labelled_sets(data, Teacher(judge, load_pose_engine(full, "litert")), effort, seed, steps)
-        drawn = unmined = _with_drawn_decoys(training_data(sets, seed), effort, seed)
+        drawn = unmined = with_drawn_decoys(training_data(sets, seed), effort, seed)
         torch.manual_seed(seed)
         detector, landmarker = Detector(), LandmarkerLoss(_first_landmarker(lite, judge, drawn, seed))
         for number, (name, updates, rate, boost, is_mined) in enumerate(_STAGES):
@@ -114,7 +113,7 @@ def train_starter_landmarks(
     with open_trainer(seed, device, True) as trainer:
         trainer = trainer.resuming(checkpoints, (stage.name, stage.rate, effort))
         sets = labelled_sets(data, teacher, effort, seed, Steps(trainer.checkpoints, trainer.console))
-        drawn = _with_drawn_decoys(training_data(sets, seed), effort, seed)
+        drawn = with_drawn_decoys(training_data(sets, seed), effort, seed)
         trainer.fit(trained := RefinerLoss(_landmark_model(lite)), stage, partial(pair_batch, drawn), None)
     pack = landmarks_pack(trained.refiner, drawn, _validation(sets), _record(sets, seed))
     return replace(pack, is_first_process=trainer.rank == 0)
@@ -131,12 +130,6 @@ def _validation(sets: Sets) -> list[Photo]:
 def _record(sets: Sets, seed: int) -> TrainingRecord:
     images = sum(map(len, sets.values()))
     return TrainingRecord(data="open photos and renders", terms=TERMS, clips=images, people=0, seed=seed)
-
-
-def _with_drawn_decoys(drawn: TrainingData, effort: float, seed: int) -> TrainingData:
-    rng, kinds = np.random.default_rng(seed), (drawn_bottle, drawn_bottle, drawn_person)
-    decoys = [draw(drawn, rng) for draw in kinds * math.ceil(effort * _DRAWN_DECOYS)]
-    return replace(drawn, decoys=[*drawn.decoys, *decoys * _DECOY_REPEATS])
 
 
 def _first_landmarker(lite: Pack, engine: PoseEngine, drawn: TrainingData, seed: int) -> Landmarker:

@@ -1,6 +1,7 @@
 """Random batches for the detector."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,13 +18,6 @@ from signloop.training.hands.scenes import Scene
 _BATCHES = ((128, 2, 6), (192, 1, 11))
 _SMALLEST_PX, _LEAST_DETAIL_PX = 14, 20
 _DECOY_SHARE, _DISTANT_SHARE, _CLOSE_UP_SHARE, _UNALTERED_SHARE = 0.2, 0.13, 0.2, 0.3
-
-
-def view_batch(data: TrainingData, rng: Rng, processes: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    size, tiles, count = _BATCHES[rng.integers(len(_BATCHES))]
-    scenes = [_view(data, rng, size) for _ in range(tiles**2 * math.ceil(count / processes))]
-    images, targets = np.stack([one.image for one in scenes]), np.stack([cell_targets(one) for one in scenes])
-    return _mosaics(standardise(images), tiles), _mosaics(targets, tiles)
 
 
 def cell_targets(scene: Scene) -> np.ndarray:
@@ -47,6 +41,15 @@ def cell_targets(scene: Scene) -> np.ndarray:
         is_inside = ((places > box[:2] / CELL_PX - 0.5) & (places < box[2:] / CELL_PX + 0.5)).all(axis=2)
         targets[is_inside & (targets[..., 0] < 0.1), 7] = 0
     return targets
+
+
+def view_batch(
+    data: TrainingData, rng: Rng, processes: int = 1, targets_of: Callable[[Scene], np.ndarray] = cell_targets
+) -> tuple[np.ndarray, np.ndarray]:
+    size, tiles, count = _BATCHES[rng.integers(len(_BATCHES))]
+    scenes = [_view(data, rng, size) for _ in range(tiles**2 * math.ceil(count / processes))]
+    images, targets = np.stack([one.image for one in scenes]), np.stack([targets_of(one) for one in scenes])
+    return _mosaics(standardise(images), tiles), _mosaics(targets, tiles)
 
 
 def _view(data: TrainingData, rng: Rng, size: int) -> Scene:

@@ -10,25 +10,32 @@ from torch.nn import functional
 
 from signloop.edge.core.errors import InputError
 from signloop.training.gestures.networks import Classifier
-from signloop.training.hands.networks import Detector
+from signloop.training.hands.networks import Conv
 from signloop.training.layers import convolution
+from signloop.training.pose.tuned_networks import TunedLocator
 
 # What a pack stores as the depth of a backbone that is no ResNet.
 SLIM, TUNED = 0, 1
 DEPTHS = {"tuned": TUNED, "slim": SLIM, "resnet18": 18, "resnet34": 34, "resnet50": 50, "resnet101": 101}
 _BLOCKS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
-CLASSIFIER_WIDTH = 8
+CLASSIFIER_WIDTH, _NAMES = 8, 11
 _WEIGHTS_FILE = "model.safetensors"
 
 
 class Tuned(nn.Module):
-    """The hand detector of the pack `gestures`, frozen. Its trunk shows a hand's shape, and its pyramid its place."""
+    """The locator of the pack `pose`, frozen at first. The starter pack has taught its cells to name gestures too."""
 
-    channels = (16, 127, 135, 64)
+    channels = (16, 142, 246, 64)
 
     def __init__(self) -> None:
         super().__init__()
-        self.detector = Detector().requires_grad_(False)
+        self.locator = TunedLocator()
+        self.names = Conv(self.locator.pyramid.out.in_channels, _NAMES, 1)
+        self.requires_grad_(False)
+
+    def thaw(self) -> None:
+        self.requires_grad_(True)
+        self.locator.trunk.freeze_fine_layers()
 
     def train(self, mode: bool = True) -> "Tuned":
         super().train(mode)
@@ -38,19 +45,16 @@ class Tuned(nn.Module):
         return self
 
     def forward(self, images: torch.Tensor) -> list[torch.Tensor]:
-        trunk, pyramid = self.detector.trunk, self.detector.pyramid
+        trunk, pyramid = self.locator.trunk, self.locator.pyramid
         early, late, last = trunk.stages
         assert isinstance(early, nn.Sequential)
         finest = early[:2](trunk.stem(images))
         fine = early[2:](finest)
         middle = late(fine)
-        sides = [side(maps) for side, maps in zip(pyramid.sides, (fine, middle, trunk.top(last(middle))), strict=True)]
-        merged = pyramid.middle(sides[1] + functional.interpolate(sides[2], scale_factor=2.0, mode="bilinear"))
-        placed = pyramid.fine(sides[0] + functional.interpolate(merged, scale_factor=2.0, mode="bilinear"))
-        # The deeper layers of a detector tell little of the gesture, so large hands get these maps too.
-        shown = torch.cat([fine, pyramid.out(placed)], 1)
-        halved = functional.avg_pool2d(shown, 2)
-        return [finest, torch.cat([shown, placed], 1), torch.cat([halved, middle, merged], 1), sides[2]]
+        coarse, merged, placed = pyramid.features([fine, middle, trunk.top(last(middle))])
+        # Large hands are read at stride 16, so that level gets what the cells say too.
+        shown = torch.cat([pyramid.out(placed), self.names(placed), fine, placed], 1)
+        return [finest, shown, torch.cat([functional.avg_pool2d(shown, 2), middle, merged], 1), coarse]
 
 
 class Slim(nn.Module):

@@ -19,7 +19,7 @@ from signloop.edge.formats.settings.masks import BACKBONE
 from signloop.edge.perception.loading.masks import VIEW_PX, check_masks_pack, load_detector
 from signloop.simulation.hands.rig import built_rig
 from signloop.training.loop import Batches, Trainer, check_limits, open_trainer
-from signloop.training.masks.backbones import DEPTHS, SLIM, TUNED
+from signloop.training.masks.backbones import DEPTHS, SLIM, TUNED, Tuned
 from signloop.training.masks.evaluation import predictions, scores
 from signloop.training.masks.heads import RoiFeatures
 from signloop.training.masks.samples import as_sample, labels_of, scene_px, view_for
@@ -38,7 +38,7 @@ _UPDATES_PER_ROOT_IMAGE, _MOST_IMAGES, _USUAL_SCENE_PX = 170, 150, 128
 # The rate, and the scenes in a batch. The tuned backbone's optimiser moves each weight by that share of its size.
 _STEPS, _RESNET_STEPS = {TUNED: (0.008, 4), SLIM: (1.5e-3, 8)}, (7e-4, 8)
 # With the tuned backbone, as shares of those updates: all networks together, batches of features, and each head alone.
-_TOGETHER_SHARE, _FEATURES_SHARE, _BOXES_SHARE, _MASKS_SHARE = 0.2, 0.2, 0.6, 1.0
+_TOGETHER_SHARE, _FEATURES_SHARE, _BOXES_SHARE, _MASKS_SHARE = 0.5, 0.35, 2.0, 0.9
 # Batches times channels. So many features take about 1 GB.
 _MOST_FEATURES = 40_000
 _GATE_IMAGES, _TEST_IMAGES = 50, 500
@@ -92,7 +92,7 @@ def train_masks(
             if _is_resnet(design.depth):
                 networks.start_from_imagenet(weights := weights or f"timm/resnet{design.depth}.a1_in1k")
             else:
-                lender = networks.start_from_gestures()
+                lender = networks.start_from_starters()
             meanings = {name_key(label): number for number, label in enumerate(labels)}
             renders = rendered([built_rig()], math.ceil(_RENDERS * min(effort, 4)), meanings, trainer)
             # With a share of 0 the photos are only backdrops.
@@ -112,10 +112,11 @@ def train_masks(
 
 
 def _tune(networks: Networks, design: Design, batches: Batches, updates: float, rate: float, trainer: Trainer) -> None:
-    """Behind a frozen backbone the features soon settle, and the heads then learn faster alone."""
-    if design.depth != TUNED:
+    """The tuned backbone's features soon settle, and the heads then learn faster alone."""
+    if not isinstance(body := networks.whole.backbone.body, Tuned):
         networks.teach("photos", batches, updates, rate, trainer)
         return
+    body.thaw()
     networks.teach("photos", batches, _TOGETHER_SHARE * updates, rate, trainer)
     count = min(_FEATURES_SHARE * updates, _MOST_FEATURES / design.width)
     features = RoiFeatures.of(networks.whole, batches, range(math.ceil(count)), trainer)

@@ -16,13 +16,15 @@ from signloop.edge.perception.engines.mask_rcnn import PRESENCE
 from signloop.edge.perception.engines.pose import PoseEngine
 from signloop.edge.perception.loading.pose import load_pose_engine
 from signloop.training.hands.data import Steps
-from signloop.training.hands.decoys import drawn_bottle
+from signloop.training.hands.decoys import with_drawn_decoys
 from signloop.training.hands.labelling import Teacher, mediapipe_models
 from signloop.training.hands.mining import mine
 from signloop.training.hands.photos import Photo
 from signloop.training.hands.pools import Pool, TrainingData
 from signloop.training.hands.sets import Sets, labelled_sets, training_data
 from signloop.training.loop import Trainer, check_limits, open_trainer
+from signloop.training.masks.backbones import Tuned
+from signloop.training.masks.cells import teach_cells
 from signloop.training.masks.composing import ComposedScenes, outlines
 from signloop.training.masks.heads import RoiFeatures
 from signloop.training.masks.scenes import Sample
@@ -51,14 +53,18 @@ _SHARES = {
     "signing_renders": 0.05,
 }
 _GESTURE_REPEATS = 3
-_BOTTLES, _BOTTLE_REPEATS, _MINED_PHOTOS = 700, 3, 1200
-# All networks learn together at first, and then each head alone.
+_MINED_PHOTOS = 2000
+# The backbone learns first: its updates, and its shares of each kind of scene.
+_CELL_UPDATES, _CELL_SHARES = 4400, (0.45, 0.12, 0.17)
+# Then the other networks learn together, and then each head alone.
 _UPDATES, _RATE, _BOX_UPDATES, _MASK_UPDATES, _CORRECTING_UPDATES = 450, 0.014, 1500, 1000, 3200
 # The batches whose features the heads learn from, and their shares of each kind of scene.
 _FEATURES = (range(1200), (0.4, 0.14, 0.1))
 _MINED_FEATURES = ((range(700), (0.2, 0.28, 0.06)), (range(700, 1400), (0.0, 0.15, 0.8)))
 # Taken off the logit of presence. More than this costs many hands, and spares few of the empty scenes of nus2.
-_CAUTION = 0.7
+_CAUTION = 0.3
+# Two runs of the networks take up to two frames.
+_TAKES_S = 0.06
 _SCENE_PX, _BATCH, _GATE_PHOTOS = 192, 4, 60
 
 
@@ -70,10 +76,13 @@ def train_starter_masks(
     device: str = "auto",
     checkpoints: str | os.PathLike[str] | None = None,
 ) -> TrainedPack:
-    """`data` is as for the starter pack `gestures`, whose detector is this one's backbone."""
+    """`data` is as for the starter pack `pose`, whose locator is the start of this one's backbone."""
     check_limits(effort=effort, seed=seed)
     with open_trainer(seed, device, True) as trainer:
-        trainer = trainer.resuming(checkpoints, (_UPDATES, effort, labeller and as_pack(labeller).manifest))
+        lent = load_starter("pose").manifest.networks
+        trainer = trainer.resuming(
+            checkpoints, (_CELL_UPDATES, _UPDATES, lent, effort, labeller and as_pack(labeller).manifest)
+        )
         sets, drawn = starter_data(data, labeller, effort, trainer)
         return packed(taught(drawn, effort, trainer), sets, trainer)
 
@@ -94,17 +103,19 @@ def _pooled(sets: Sets, judge: PoseEngine, effort: float, seed: int, steps: Step
         hands += [one for one in hands if one[1].gesture in LABELS[:-1]] * (_GESTURE_REPEATS - 1)
         pools.append(Pool(hands, 0, share))
     drawn, rng = replace(training_data(sets, seed), pools=pools), np.random.default_rng(seed)
-    bottles = [drawn_bottle(drawn, rng) for _ in range(math.ceil(effort * _BOTTLES))]
     engine = load_pose_engine(load_starter("gestures"), "litert")
     mined = steps.run("decoys", partial(mine, drawn.backdrops, math.ceil(effort * _MINED_PHOTOS), engine, judge, rng))
-    return mined.added_to(replace(drawn, decoys=[*drawn.decoys, *bottles * _BOTTLE_REPEATS]))
+    return mined.added_to(with_drawn_decoys(drawn, effort, seed))
 
 
 def taught(drawn: TrainingData, effort: float, trainer: Trainer) -> Networks:
     torch.manual_seed(trainer.seed)
     # No scene is seen twice, so dropout would only slow the learning.
     networks = Networks(Design(dropout=False), LABELS)
-    networks.start_from_gestures()
+    networks.start_from_starters()
+    body = networks.whole.backbone.body
+    assert isinstance(body, Tuned)
+    teach_cells(body, ComposedScenes(drawn, MEANINGS, _SCENE_PX, _CELL_SHARES), effort * _CELL_UPDATES, trainer)
     batches = partial(ComposedScenes(drawn, MEANINGS, _SCENE_PX).batch, _BATCH)
     networks.teach("hands 1", batches, effort * _UPDATES, _RATE, trainer)
     # Of all decoys, bottles tempt the box head most.
@@ -127,17 +138,19 @@ def taught(drawn: TrainingData, effort: float, trainer: Trainer) -> Networks:
 def packed(networks: Networks, sets: Sets, trainer: Trainer) -> TrainedPack:
     networks.whole.get_parameter("boxes.say.bias").data[PRESENCE] -= _CAUTION
     round_to_half(networks.whole)
-    terms = load_starter("gestures").manifest.training.terms
+    terms = load_starter("pose").manifest.training.terms
     record = TrainingRecord(
         data="open photos and renders",
-        terms=f"The photos' masks are model-labelled. Started from 'gestures', and trained on its data: {terms}",
+        terms=f"The photos' masks are model-labelled. Started from 'pose', and trained on its data: {terms}",
         clips=sum(len(sets[name]) for name in _SHARES),
         people=0,
         seed=trainer.seed,
     )
     val = _samples([one for one in sets["hagrid_frames"] if one.is_validation], _GATE_PHOTOS)
     shown = [one.image for name in ("hagrid_crops", "hagrid_frames", "signing") for one in _samples(sets[name], 10)]
-    return networks.packed(VIEW, shown, record, lambda manifest: sample_trial(manifest, val), trainer)
+    pack = networks.packed(VIEW, shown, record, lambda manifest: sample_trial(manifest, val), trainer)
+    assert pack.masks is not None
+    return replace(pack, masks=pack.masks.model_copy(update={"takes_s": _TAKES_S, "second_look": True}))
 
 
 def outlined_photo(photo: Photo) -> Sample:

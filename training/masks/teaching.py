@@ -66,7 +66,7 @@ class Networks:
         self._design, self._labels = design, labels
         head = {"width": design.width, "labels": len(labels)}
         body = {"depth": design.depth, "width": design.width, "bottom_up": int(design.bottom_up)}
-        # The tuned backbone has most of the weights that a starter pack has room for, and few fine features.
+        # A starter pack has little room for heads, and the tuned backbone has few fine features.
         light, fine = (head | {"light": 1}, head | {"pixels": CELL_PIXELS}) if design.depth == TUNED else (head, head)
         self._settings = {BACKBONE: body, BOXES: light, MASKS: fine} | ({MASK_IOU: light} if design.mask_iou else {})
         scorer = MaskIouHead(**light) if design.mask_iou else None
@@ -77,10 +77,10 @@ class Networks:
         for name in self.parts.keys() & parent.manifest.networks.keys():
             load_weights(parent, name, self.parts[name], None if name == BACKBONE else self._labels)
 
-    def start_from_gestures(self) -> Pack:
+    def start_from_starters(self) -> Pack:
         """Gives the starter pack that lent its layers."""
         if isinstance(body := self.whole.backbone.body, Tuned):
-            load_weights(lender := load_starter("gestures"), POSE_DETECTOR, body.detector)
+            load_weights(lender := load_starter("pose"), POSE_DETECTOR, body.locator)
         else:
             load_weights(lender := load_starter(LEARNED_STARTER), CLASSIFIER, named := Classifier(CLASSIFIER_WIDTH))
             self.whole.backbone.body = Slim(named)

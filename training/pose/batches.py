@@ -21,7 +21,7 @@ from signloop.training.hands.views import cell_targets
 from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.outlines import silhouette, surroundings
 
-SCENE_PX, LOCATOR_SCENE_PX = 128, 192
+SCENE_PX, _LOCATOR_SCENE_PX = 128, 192
 # The cascade's target, after presence and side. Landmarks run from 0 to 1 across the crop.
 # The 3-D pose is that of the right hand which would give the same landmarks.
 LANDMARKS, CANONICAL, ROTATION, MASK = slice(2, 44), slice(44, 107), slice(107, 116), slice(116, None)
@@ -57,7 +57,10 @@ class Batches:
         return standardise(np.stack([scene.image for scene in scenes])), np.stack(masks)
 
     def for_locator(self, size: int, rng: Rng, processes: int) -> tuple[np.ndarray, np.ndarray]:
-        return locator_batch([self._scene(rng, LOCATOR_SCENE_PX) for _ in range(max(size // processes, 2))])
+        count = max(size // processes, 2)
+        scenes, masks = zip(*(self._scene(rng, _LOCATOR_SCENE_PX) for _ in range(count)), strict=True)
+        images = standardise(np.stack([scene.image for scene in scenes]))
+        return images, np.stack(list(map(locator_target, scenes, masks)))
 
     def for_cascade(self, size: int, rng: Rng, processes: int) -> tuple[np.ndarray, np.ndarray]:
         draws = [
@@ -169,13 +172,10 @@ def mask_target(mask: np.ndarray) -> np.ndarray:
     return np.dstack([cells, cells * 12 / np.sqrt(cells.sum() + 4)])
 
 
-def locator_batch(scenes: Sequence[tuple[Scene, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-    """From scenes with their masks' targets. A cell has the tuned detector's targets, then those of its four masks."""
-    targets = np.stack([cell_targets(scene) for scene, _ in scenes])
-    count, cells = targets.shape[:2]
-    masks = np.stack([mask for _, mask in scenes]).reshape(count, cells, 2, cells, 2, 2).swapaxes(2, 3)
-    images = standardise(np.stack([scene.image for scene, _ in scenes]))
-    return images, np.concatenate([targets, masks.reshape(count, cells, cells, -1)], axis=-1)
+def locator_target(scene: Scene, mask: np.ndarray) -> np.ndarray:
+    """A cell has the tuned detector's targets, and then four of those of `mask`, which are as `mask_target` gives."""
+    cells = len(targets := cell_targets(scene))
+    return np.dstack([targets, mask.reshape(cells, 2, cells, 2, 2).swapaxes(1, 2).reshape(cells, cells, -1)])
 
 
 def _is_cut_out(one: Labelled) -> bool:

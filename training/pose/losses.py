@@ -28,7 +28,7 @@ def detector_loss(cells: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
 
 
 def locator_loss(cells: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
-    """The tuned locator's: the mask, and each hand's middle, size and angle. See `locator_batch`."""
+    """The tuned locator's: the mask, and each hand's middle, size and angle. See `locator_target`."""
     count, height, width, _ = cells.shape
     mask = target[..., -8:].reshape(count, height, width, 2, 2, 2).transpose(2, 3).reshape(count, 2 * height, -1, 2)
     return tuned.detector_loss(cells[..., :CELL_VALUES], target[..., :-8]) + detector_loss(
@@ -48,19 +48,29 @@ class TrainingModel(nn.Module):
 
 
 def in_rows(outputs: Outputs) -> torch.Tensor:
-    mask, heat, said = outputs
+    mask, heat, said, depths = outputs
     masks = [] if mask is None else [mask[:, 1:] - mask[:, :1]]
-    return torch.cat([said, *(maps.permute(0, 2, 3, 1).flatten(1).float() for maps in (*heat, *masks))], dim=1)
+    maps = [one.permute(0, 2, 3, 1).flatten(1).float() for one in (*heat, *masks)]
+    return torch.cat([said, *maps, *([] if depths is None else [depths])], dim=1)
 
 
 def cascade_loss(outputs: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
     cells = math.isqrt(wanted.shape[1] - MASK.start)
-    said, heat, mask = outputs.tensor_split([SAID, SAID + STAGES * 21 * cells**2], dim=1)
-    loss = 2.5 * _judged(said[:, PRESENCE], wanted[:, PRESENCE]) + 1.5 * _judged(said[:, RIGHT], wanted[:, RIGHT])
-    if mask.shape[1]:
+    masks, depths = divmod(outputs.shape[1] - SAID - STAGES * 21 * cells**2, cells**2)
+    said, heat, mask, depth = torch.split(outputs, [SAID, STAGES * 21 * cells**2, masks * cells**2, depths], dim=1)
+    loss = 2.5 * _judged(said[:, PRESENCE], wanted[:, PRESENCE]) + 2.5 * _judged(said[:, RIGHT], wanted[:, RIGHT])
+    if masks:
         loss = loss + _MASK_WEIGHT * _judged(mask, wanted[:, MASK])
+    if depths:
+        loss = loss + _depth_loss(depth, wanted)
     flat = _heat_loss(heat.view(-1, STAGES, cells**2, 21), wanted[:, LANDMARKS].view(-1, 21, 2) * cells - 0.5)
     return loss + flat + pose_loss(said[:, cascade.ROTATION.start :], wanted[:, CANONICAL.start : ROTATION.stop])
+
+
+def _depth_loss(depths: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+    of_right = (wanted[:, CANONICAL].view(-1, 21, 3) * wanted[:, None, ROTATION][..., 6:]).sum(-1)
+    true = of_right * (2 * wanted[:, RIGHT, None] - 1)
+    return 4 * ((depths - true.nan_to_num()).abs() * ~true.isnan()).mean()
 
 
 def _heat_loss(heat: torch.Tensor, places: torch.Tensor) -> torch.Tensor:

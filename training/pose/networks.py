@@ -46,6 +46,8 @@ class Outputs(NamedTuple):
     heat: list[torch.Tensor]
     # Presence, side, the rotation's first two columns, and the canonical coordinates.
     said: torch.Tensor
+    # Each landmark's depth as the image shows it, in bones from the wrist.
+    depths: torch.Tensor | None = None
 
 
 class Cascade(nn.Module):
@@ -96,7 +98,7 @@ class Cascade(nn.Module):
         return Outputs(mask, heat, torch.cat(said, dim=1))
 
     def forward(self, crops: torch.Tensor) -> torch.Tensor:
-        _, heat, said = self.parts(crops)
+        _, heat, said, _ = self.parts(crops)
         return torch.cat([said, heat[-1].permute(0, 2, 3, 1).flatten(1)], dim=1)
 
 

@@ -1,8 +1,9 @@
-"""The starter pack `pose`. It starts from the networks of `gestures`, and learns from the same open data."""
+"""The starter pack `pose`. It starts from the detector and the refiner, and learns from the same open data."""
 
 import math
 import os
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,15 +12,15 @@ import numpy as np
 import torch
 
 from signloop.edge.formats.pack import Pack, PackLike, TrainingRecord, load_starter
-from signloop.edge.formats.settings.pose import LANDMARKER, POSE_DETECTOR
+from signloop.edge.formats.settings.pose import POSE_DETECTOR, REFINER
+from signloop.edge.perception.engines.pose import PoseEngine
+from signloop.edge.perception.engines.tuned_format import VIEW_PX
 from signloop.edge.perception.loading.pose import load_pose_engine
-from signloop.simulation.hands.meshes import load_rig
-from signloop.simulation.hands.rig import built_rig
 from signloop.training.hands.data import Steps
-from signloop.training.hands.decoys import drawn_bottle
+from signloop.training.hands.decoys import with_drawn_decoys
 from signloop.training.hands.labelling import Teacher, mediapipe_models
 from signloop.training.hands.mining import mine
-from signloop.training.hands.networks import Detector, Landmarker
+from signloop.training.hands.networks import Detector, Refiner
 from signloop.training.hands.optimiser import RelativeMuon
 from signloop.training.hands.photos import fitted
 from signloop.training.hands.pools import TrainingData
@@ -30,7 +31,14 @@ from signloop.training.pose.labels import HandLabel, Labelled
 from signloop.training.pose.losses import TrainingModel, cascade_loss, locator_loss, pose_loss
 from signloop.training.pose.recipe import pose_pack
 from signloop.training.pose.skeletons import Skeletons
-from signloop.training.pose.starter_batches import crop_batch, free_renders, pools_of, scene_batch
+from signloop.training.pose.starter_batches import (
+    crop_batch,
+    free_renders,
+    open_rigs,
+    pools_of,
+    scene_batch,
+    signer_batch,
+)
 from signloop.training.pose.teaching import TunedNetworks
 from signloop.training.trained import TrainedPack
 from signloop.training.weights import load_weights, round_to_half
@@ -38,14 +46,14 @@ from signloop.training.weights import load_weights, round_to_half
 # Each stage's name, updates and rate, the boost of the layers after the trunk, and whether decoys are mined before it.
 _STAGES = (
     ("points", 2200, 1.2e-2, 2, False),
-    ("cascade 1", 900, 7e-3, 3, False),
-    ("locator", 400, 3e-3, 3, False),
-    ("cascade 2", 1100, 3.5e-3, 2, True),
-    ("cascade 3", 160, 2e-3, 2, False),
+    ("locator", 3200, 4e-3, 2, False),
+    ("cascade 1", 6200, 1.3e-3, 7, False),
+    ("cascade 2", 900, 4e-4, 6, True),
+    ("signers", 1200, 2.5e-3, 2, False),
 )
 # A larger photo would be searched in tiles, which makes the export gate slow.
 _GATE_PX = 400
-_RENDERS, _BOTTLES, _MINED_PHOTOS, _PRUNING_BATCHES = 9000, 400, 900, 30
+_RENDERS, _MINED_PHOTOS, _PRUNING_BATCHES = 26_000, 1500, 30
 
 
 def train_starter_pose(
@@ -60,16 +68,23 @@ def train_starter_pose(
     check_limits(effort=effort, seed=seed)
     lite, reader = mediapipe_models(data, labeller)
     parent, judge = load_starter("gestures"), load_pose_engine(lite, "litert")
-    rigs = [built_rig(), load_rig(data / "meshes/makehuman"), load_rig(data / "meshes")]
+    rigs = open_rigs(data)
     with open_trainer(seed, device, True) as trainer:
-        trainer = trainer.resuming(checkpoints, (_STAGES, effort, parent.manifest.networks, reader.manifest.networks))
+        lent = [one.manifest.networks for one in (parent, load_starter("landmarks"), reader)]
+        trainer = trainer.resuming(checkpoints, (_STAGES, effort, lent))
         steps, rng = Steps(trainer.checkpoints, trainer.console), np.random.default_rng(seed)
         sets = labelled_sets(data, Teacher(judge, load_pose_engine(reader, "litert")), effort, seed, steps)
         count = math.ceil(_RENDERS * min(effort, 4))
         renders = steps.run("free_renders", partial(free_renders, rigs, count, np.random.default_rng([seed, 9])))
         drawn = replace(training_data(sets, seed), pools=pools_of(sets | {"free_renders": renders}))
-        bottles = [drawn_bottle(drawn, rng) for _ in range(math.ceil(effort * _BOTTLES))]
-        drawn = replace(drawn, decoys=[*drawn.decoys, *bottles * 2])
+        drawn, finder = with_drawn_decoys(drawn, effort, seed), load_pose_engine(parent, "litert")
+
+        def with_mined(name: str, engine: PoseEngine) -> TrainingData:
+            own = np.random.default_rng([seed, len(drawn.decoys)])
+            step = partial(mine, drawn.backdrops, math.ceil(effort * _MINED_PHOTOS), engine, judge, own)
+            return steps.run(f"decoys for {name}", step).added_to(drawn)
+
+        drawn = with_mined("all", finder)
         skeletons = Skeletons(np.array([rig.landmarks for rig in rigs]), rng)
         torch.manual_seed(seed)
         networks = TunedNetworks()
@@ -79,20 +94,18 @@ def train_starter_pose(
         lessons: dict[str, tuple[torch.nn.Module, Callable[..., tuple[np.ndarray, ...]], Loss]] = {
             "points": (networks.cascade.lifter, skeletons.batch, pose_loss),
             "cascade": (TrainingModel(networks.cascade), crop_batch, cascade_loss),
+            "signers": (networks.detector, signer_batch, locator_loss),
             "locator": (networks.detector, scene_batch, locator_loss),
         }
-        for number, (name, updates, rate, boost, is_mined) in enumerate(_STAGES):
+        for name, updates, rate, boost, is_mined in _STAGES:
             if is_mined:
-                rng, count = np.random.default_rng([seed, number]), math.ceil(effort * _MINED_PHOTOS)
-                step = partial(mine, drawn.backdrops, count, networks.engine(trainer), judge, rng)
-                drawn = steps.run(f"decoys for {name}", step).added_to(drawn)
+                drawn = with_mined(name, networks.engine(trainer))
             network, batches, loss = lessons[name.split()[0]]
             stage = Stage(name, math.ceil(effort * updates), rate, optimiser=partial(RelativeMuon, boost=boost))
+            before = deepcopy(network.state_dict())
             trainer.fit(network, stage, batches if name == "points" else partial(batches, drawn), loss)
-            if name == "cascade 1":
-                networks.freeze_fine_layers()
-            elif name == "cascade 2":
-                networks.cascade.trunk.requires_grad_(False)
+            if name == "signers":
+                _go_halfway_back(network, before)
     for network in (networks.detector, networks.cascade):
         round_to_half(network)
     terms = parent.manifest.training.terms
@@ -103,13 +116,18 @@ def train_starter_pose(
     gate = [
         Labelled(one.image[..., :3].copy(), tuple(HandLabel(hand.landmarks) for hand in one.hands)) for one in held_out
     ]
-    views, crops = (np.concatenate([draw(drawn, rng)[0] for _ in range(3)]) for draw in (scene_batch, crop_batch))
+    views = np.concatenate([scene_batch(drawn, rng)[0][:, : min(VIEW_PX), : min(VIEW_PX)] for _ in range(4)])
+    crops = np.concatenate([crop_batch(drawn, rng)[0] for _ in range(3)])
     return pose_pack(networks.with_samples(views, crops), record, gate, (), trainer.rank == 0)
+
+
+def _go_halfway_back(network: torch.nn.Module, before: Weights) -> None:
+    """The mean of the two keeps most of what each knows."""
+    network.load_state_dict({name: (now + before[name].to(now)) / 2 for name, now in network.state_dict().items()})
 
 
 def _inherited(parent: Pack, drawn: TrainingData, effort: float, seed: int) -> tuple[Weights, Weights]:
     rng, batches = np.random.default_rng(seed), range(math.ceil(_PRUNING_BATCHES * min(effort, 1)))
     load_weights(parent, POSE_DETECTOR, detector := Detector())
-    load_weights(parent, LANDMARKER, landmarker := Landmarker())
-    locator = inherited_locator(detector, (scene_batch(drawn, rng)[0] for _ in batches))
-    return locator, inherited_cascade(landmarker, (crop_batch(drawn, rng)[0] for _ in batches))
+    load_weights(load_starter("landmarks"), REFINER, refiner := Refiner())
+    return inherited_locator(detector, (scene_batch(drawn, rng)[0] for _ in batches)), inherited_cascade(refiner)

@@ -131,17 +131,8 @@ class TunedNetworks(Networks):
     def __init__(self) -> None:
         self.detector, self.cascade = (locator := TunedLocator()), TunedCascade()
         self._settings = {POSE_DETECTOR: {}, LANDMARKER: {"width": WIDTH}}
-        for trunk in (locator.trunk, self.cascade.trunk):
-            trunk.freeze_first_layers()
-        locator.trunk.stages[0].requires_grad_(False)
-
-    def freeze_fine_layers(self) -> None:
-        """The cascade's layers up to stride 8, which take much of the time."""
-        self.cascade.trunk.stages[0].requires_grad_(False)
-
-    def load(self, parent: Pack) -> None:
-        super().load(parent)
-        self.freeze_fine_layers()
+        locator.trunk.freeze_fine_layers()
+        self.cascade.trunk.freeze_fine_layers()
 
     def trained(self, batches: Batches) -> dict[str, TrainedNetwork]:
         rng = np.random.default_rng(0)

@@ -13,3 +13,5 @@ class MaskSettings(BaseModel):
     min_confidence: float = Field(ge=0, le=1)
     # How long after its frame a result lands, in stream time.
     takes_s: float = Field(gt=0, le=10)
+    # Whether doubtful hands are read again, enlarged and mirrored.
+    second_look: bool = False

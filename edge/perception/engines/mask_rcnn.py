@@ -1,7 +1,7 @@
 """The improved Mask R-CNN of Zhang Jikai et al., as static networks with kernels between them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -12,6 +12,7 @@ from signloop.edge.formats.settings.masks import BACKBONE, BOXES, MASK_IOU, MASK
 from signloop.edge.perception.engines import pyramid
 from signloop.edge.perception.engines.cascade import unfolded
 from signloop.edge.perception.engines.pyramid import BOX_CELLS, CELL_PIXELS, GAIN, MASK_CELLS, RPN_VALUES, STRIDES
+from signloop.edge.perception.engines.snapping import snapped
 from signloop.edge.perception.images import padded, whole_box
 from signloop.kernels.boxes import suppress
 from signloop.kernels.colour import standardise
@@ -27,6 +28,8 @@ _SAME_BOX, _SAME_HAND = 0.7, 0.55
 _THINNEST_PX = 4.0
 # Hands may share most of a box, but not this much of the smaller one's mask.
 _SAME_MASK, _COMPARED_PX = 0.6, 96
+# Of two such, the larger is kept if it has so many times the other's area, and this share of its score.
+_WHOLE_AREAS, _WHOLE_SCORE = (1.25, 2.0), 0.75
 _OUTLINE_PX, _SPECK_SHARE = 0.7, 0.02
 
 
@@ -71,13 +74,22 @@ class Instance:
 
 
 class MaskDetector:
-    """`view` is the height and width of the backbone's input. `takes_pixels` says that the mask head does."""
+    """`view` is the backbone's height and width. `takes_pixels` says that the mask head does.
+
+    Only such packs get snapped edges and prefer a whole hand to its part. Older ones give what they always gave.
+    """
 
     def __init__(self, networks: Mapping[str, Network], view: tuple[int, int], takes_pixels: bool = False) -> None:
         self._networks, self._view, self._takes_pixels = networks, view, takes_pixels
 
     def find(self, image: np.ndarray, least_presence: float = FOUND) -> list[Instance]:
         """The hands, with the best mask score first."""
+        hands = self._found(image, least_presence)
+        if not self._takes_pixels:
+            return hands
+        return [replace(one, scores=snapped(one.scores, pyramid.widened(one.box), image)) for one in hands]
+
+    def _found(self, image: np.ndarray, least_presence: float) -> list[Instance]:
         view, back = padded(image, self._view[::-1])
         views = standardise(view[None])
         cells, extent = self._networks[BACKBONE](views)[0], (whole_box(image) / back)[2:]
@@ -102,7 +114,7 @@ class MaskDetector:
             Instance(box * back, float(presence), softmax(row[CLASSES]), *mask)
             for box, presence, row, mask in zip(boxes, presences, said, masks, strict=True)
         ]
-        return _distinct(hands, _COMPARED_PX / max(image.shape[:2]))
+        return distinct(hands, image, self._takes_pixels)
 
     def _masks(
         self, view: np.ndarray, levels: list[np.ndarray], boxes: np.ndarray, labels: np.ndarray
@@ -137,12 +149,20 @@ def _pixels(view: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return quarters.reshape(MAX_HANDS, MASK_CELLS, MASK_CELLS, CELL_PIXELS)
 
 
-def _distinct(hands: list[Instance], scale: float) -> list[Instance]:
+def distinct(hands: list[Instance], image: np.ndarray, prefers_whole: bool = True) -> list[Instance]:
     """A part of a hand may pass for one, in a box that overlaps the whole hand's too little to be suppressed."""
     kept: list[tuple[Instance, np.ndarray]] = []
     for hand in sorted(hands, key=lambda one: -one.hand_score):
-        mask = hand.mask(_COMPARED_PX, _COMPARED_PX, scale)
-        shared = ((mask & other).sum() > _SAME_MASK * min(mask.sum(), other.sum()) for _, other in kept)
-        if hand.scores.max() > 0 and not any(shared):
+        mask = hand.mask(_COMPARED_PX, _COMPARED_PX, _COMPARED_PX / max(image.shape[:2]))
+        rivals = [n for n, (_, own) in enumerate(kept) if (mask & own).sum() > _SAME_MASK * min(mask.sum(), own.sum())]
+        if hand.scores.max() > 0 and not rivals:
             kept.append((hand, mask))
+        elif prefers_whole and len(rivals) == 1 and _is_whole_of(hand, mask, *kept[rivals[0]]):
+            kept[rivals[0]] = hand, mask
     return sorted((hand for hand, _ in kept), key=lambda one: -one.mask_score)
+
+
+def _is_whole_of(hand: Instance, mask: np.ndarray, part: Instance, own: np.ndarray) -> bool:
+    """The heads can't see what lies outside a box, so a part may score a little better than the whole."""
+    is_larger = _WHOLE_AREAS[0] * own.sum() < mask.sum() < _WHOLE_AREAS[1] * own.sum()
+    return bool(is_larger and hand.hand_score >= _WHOLE_SCORE * part.hand_score)

@@ -90,7 +90,7 @@ class Form:
 # By a pack's `features`.
 FORMS = {
     "colour-1": Form(grey_phog, VALUES, (0.7, True, 4), 28, cv2.BORDER_CONSTANT, False, -2.0),
-    "colour-2": Form(colour_phog, 2 * VALUES + CONTRAST_CELLS**2, (0.4, False, 5), 32, cv2.BORDER_REPLICATE, True, 2.5),
+    "colour-2": Form(colour_phog, 2 * VALUES + CONTRAST_CELLS**2, (0.4, False, 5), 40, cv2.BORDER_REPLICATE, True, 2.5),
 }
 
 

@@ -11,24 +11,28 @@ from signloop.edge.perception.engines.cascade import CascadeEngine
 from signloop.edge.perception.engines.pose import PoseDetection
 from signloop.edge.perception.engines.tuned_format import CELL_PX, CELL_VALUES, VIEW_PX
 from signloop.edge.perception.images import cut, padded
-from signloop.edge.perception.regions import Region, square
+from signloop.edge.perception.regions import Region, size_of, square
 from signloop.edge.perception.views import DetectorView
 from signloop.kernels.boxes import peak_boxes, suppress
 from signloop.kernels.colour import standardise
 
-CROP_PX, MAP_CELLS = 96, 12
+CROP_PX, MAP_CELLS = 160, 20
 # A cell has the tuned detector's values, and then two rows of two scores of the mask.
 LOCATOR_VALUES = CELL_VALUES + 4
-_LEAST_SCORE, _SAME_BOX, _PROPOSALS, _BOX_MARGIN = -1.6, 0.4, 4, 1.25
-# A proposal's score adds the logits of its middle and of its mask, each up to a limit.
-_MIDDLE_WEIGHT, _BEST_MIDDLE, _BEST_MASK = 2.0, 0.8, 4.0
+_LEAST_SCORE, _SAME_BOX, _PROPOSALS, _BOX_MARGIN = -1.4, 0.4, 4, 1.25
+# A proposal's score adds the logit of its middle and half of its mask's, each up to a limit.
+_BEST_MIDDLE, _BEST_MASK = 0.8, 4.0
 # A hand is kept on its presence alone. To be new, it needs this sum of that logit and its proposal's score.
-_NEW_HAND = 4.5
+_NEW_HAND = 2.6
+# Almost any speck can pass for a hand under this size, which so needs this much more.
+_SMALL_PX, _SMALL_DOUBT = 32, 1.0
 _WORTH_MIRRORING = 0.05
 
 
 class TunedCascadeEngine(CascadeEngine):
     view_px, crop_px, map_cells, settling_steps = VIEW_PX, CROP_PX, MAP_CELLS, 2
+    # A look costs more than a search does, so few are spent on a resting hand or a refused place.
+    relaxed_every_s, rest_s, refused_s = 0.5, 0.3, 0.6
     view = DetectorView(*VIEW_PX, smallest_hand_px=15)
 
     def detect(self, image: np.ndarray) -> list[Region]:
@@ -41,7 +45,7 @@ class TunedCascadeEngine(CascadeEngine):
             column, row = square(boxes[peak], 1)[0].astype(int).clip(0, (columns - 1, rows - 1))
             left, top, right, bottom = boxes[peak].clip(0).astype(int)
             mask = cells[top : bottom + 1, left : right + 1, CELL_VALUES:].max(initial=-np.inf)
-            score = _MIDDLE_WEIGHT * min(scores[peak], _BEST_MIDDLE) + min(mask, _BEST_MASK)
+            score = min(scores[peak], _BEST_MIDDLE) + min(mask, _BEST_MASK) / 2
             middle, side = square(boxes[peak] * CELL_PX * back, _BOX_MARGIN)
             angle_rad = math.atan2(*cells[row, column, 5:CELL_VALUES])
             regions.append(Region(middle, side, angle_rad, score=float(score)))
@@ -52,7 +56,7 @@ class TunedCascadeEngine(CascadeEngine):
         hand = super().settle(image, region)
         if hand.presence < _WORTH_MIRRORING:
             return hand
-        least = sigmoid(_NEW_HAND - region.score)
+        least = sigmoid(_NEW_HAND - region.score + _SMALL_DOUBT * (size_of(hand.landmarks) < _SMALL_PX))
         region = self.around(hand.landmarks)
         crop = cut(image, region.middle, region.side, CROP_PX, region.angle_rad)
         (maps, joints, scores), (other_maps, other_joints, other_scores) = map(self._read, (crop, cv2.flip(crop, 1)))

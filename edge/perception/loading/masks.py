@@ -16,6 +16,7 @@ from signloop.edge.perception.engines.pyramid import (
     STRIDES,
     level_sizes,
 )
+from signloop.edge.perception.engines.second_look import SecondLookDetector
 
 # The least and the most of a view's side.
 VIEW_PX = (64, 1024)
@@ -31,7 +32,8 @@ def load_detector(pack: Pack, backend: str = "auto") -> MaskDetector:
 
 
 def detector_of(manifest: Manifest, networks: Mapping[str, Network]) -> MaskDetector:
-    return MaskDetector(networks, view_of(manifest), _takes_pixels(manifest))
+    kind = SecondLookDetector if manifest.masks is not None and manifest.masks.second_look else MaskDetector
+    return kind(networks, view_of(manifest), _takes_pixels(manifest))
 
 
 def view_of(manifest: Manifest) -> tuple[int, int]:

@@ -15,14 +15,15 @@ from in_process import signloop
 from profiles import profile_of
 
 from signloop.edge import InputError, load_pack, run
-from signloop.edge.perception.engines.mask_rcnn import Instance
+from signloop.edge.perception.engines.mask_rcnn import Instance, distinct
 from signloop.edge.perception.engines.masks import MaskEngine
+from signloop.edge.perception.engines.snapping import snapped
 from signloop.edge.perception.tracker import HandTracker
 from signloop.simulation.hands.video import filmed, with_hand
 from signloop.training.masks.starter import LABELS
 from signloop.training.masks.teaching import cut_out
 
-RULES = '[commands]\nstop = ["palm", "stop"]\ngestures = {rock = "go"}\nmin_confidence = 0.7\n'
+RULES = '[commands]\nstop = ["palm", "stop"]\ngestures = {peace = "go"}\nmin_confidence = 0.7\n'
 
 
 def seen(*shots, pack="masks", **options):
@@ -54,7 +55,7 @@ def tracker_of(find, takes_s):
 def test_each_gesture_gets_its_label_a_fine_mask_and_an_honest_quality():
     found = {name: seen((showing(name), 1))[0][0] for name in LABELS[:-1]}
     ious = [iou(one, true_mask(hand(name), (160, 120), 110)) for name, one in found.items()]
-    assert sum(one["label"] == name for name, one in found.items()) >= 7 and np.mean(ious) > 0.8
+    assert sum(one["label"] == name for name, one in found.items()) >= 8 and np.mean(ious) > 0.8
     assert np.abs(np.subtract(ious, [one["quality"] for one in found.values()])).mean() < 0.1
     assert all(one["confidence"] <= one["quality"] for one in found.values())
 
@@ -100,7 +101,7 @@ def test_a_mask_whose_hand_has_left_is_not_carried():
 
 
 def test_its_gestures_pass_the_command_gate(tmp_path):
-    shots = [(showing("rock"), 20), (showing("palm"), 10), (WALL, 10)]
+    shots = [(showing("peace"), 20), (showing("palm"), 10), (WALL, 10)]
     events = of_type(run("masks", filmed(shots), profile=profile_of(tmp_path, RULES)), "command")
     told = [(event["name"], event["phase"]) for event in events if event["phase"] != "hold"]
     assert told == [("go", "start"), ("go", "end"), ("stop", "start"), ("stop", "end")]
@@ -109,7 +110,7 @@ def test_its_gestures_pass_the_command_gate(tmp_path):
 
 
 def test_a_slow_pack_gives_no_command_and_says_so(tmp_path):
-    events = list(run(taking(0.4), filmed([(showing("rock"), 50)]), profile=profile_of(tmp_path, RULES)))
+    events = list(run(taking(0.4), filmed([(showing("peace"), 50)]), profile=profile_of(tmp_path, RULES)))
     assert [event.get("state") for event in of_type(events, "command", "status")] == ["too_slow"]
 
 
@@ -130,3 +131,31 @@ def test_an_edited_pack_is_refused(tmp_path):
         (folder / "pack.json").write_text(json.dumps(stored | edit))
         with pytest.raises(InputError, match="don't fit"):
             run(folder, filmed([(WALL, 1)]))
+
+
+def test_a_distant_hand_is_named_and_outlined_by_the_second_look():
+    wall, made, pack = cv2.resize(WALL, (640, 480)), hand("peace"), load_pack("masks")
+    image, drawn = with_hand(wall, made, (430, 200), 50), np.dstack([cut_out(made, 0).hands[0].mask] * 4)
+    wanted = with_hand(np.zeros_like(wall), replace(made, image=drawn), (430, 200), 50)[..., 0] > 127
+    ((found,),) = seen((image, 1))
+    assert found["label"] == "peace" and iou(found, wanted) > 0.75
+    once = pack.manifest.model_copy(update={"masks": pack.masks.model_copy(update={"second_look": False})})
+    assert all(iou(one, wanted) < iou(found, wanted) for one in seen((image, 1), pack=replace(pack, manifest=once))[0])
+
+
+def test_a_mask_s_edge_moves_to_where_the_colour_changes():
+    true = cv2.circle(np.zeros((96, 96), np.uint8), (48, 48), 30, 1, cv2.FILLED) > 0
+    image = np.where(true[..., None], (90, 120, 200), (60, 140, 40)).astype(np.uint8)
+    beside = (30 - np.hypot(*(np.indices((96, 96)) - np.reshape((48, 51), (2, 1, 1))))).astype(np.float32) / 2
+    assert ((beside > 0) != true).sum() > 300 and (
+        (snapped(beside, np.array([0.0, 0, 96, 96]), image) > 0) != true
+    ).sum() < 30
+
+
+@pytest.mark.parametrize(("width", "presence", "kept"), [(60, 0.8, 60), (60, 0.6, 40), (44, 0.9, 40), (95, 0.9, 40)])
+def test_a_whole_hand_replaces_its_part_only_if_it_scores_nearly_as_well(width, presence, kept):
+    part, whole = (
+        Instance(np.array([10.0, 10, 10 + side, 50]), score, np.ones(1), np.ones((4, 4), np.float32), None)
+        for side, score in ((40, 0.95), (width, presence))
+    )
+    assert [one.box[2] - 10 for one in distinct([whole, part], np.zeros((120, 120, 3)))] == [kept]
