@@ -82,7 +82,7 @@ def _joined(first: Instance, looks: Sequence[Instance | None], is_small: bool) -
     found = [one for one in looks if one is not None]
     close = found if is_small and found else [first, *found]
     named = np.mean([np.log(one.probabilities + 1e-9) for one in close], axis=0)
-    presence = sigmoid(np.mean(logits) + _UNCHECKED * (not looks))
+    presence = sigmoid(float(np.mean(logits)) + _UNCHECKED * (not looks))
     return replace(close[0], presence=float(presence), probabilities=softmax(named))
 
 
