@@ -12,6 +12,7 @@ from signloop.edge.core.probabilities import sigmoid
 from signloop.edge.perception.engines.pose import PoseDetection, PoseEngine
 from signloop.edge.perception.engines.tuned_format import (
     CELL_PX,
+    CELL_VALUES,
     CROP_PX,
     HAND_VALUES,
     SHAPE_UNIT_M,
@@ -52,16 +53,8 @@ class TunedEngine(PoseEngine):
         self._detector, self._landmarker = detector, landmarker
 
     def detect(self, image: np.ndarray) -> list[Region]:
-        view, back = padded(image, VIEW_PX)
-        rows, columns = np.ceil((image.shape[:2] / back[1::-1]).round() / CELL_PX).astype(int)
-        maps = self._detector(standardise(view[None]))[0, :rows, :columns]
-        boxes, scores = peak_boxes(np.ascontiguousarray(maps[..., :5]), _LEAST_SCORE)
-        regions = []
-        for peak in suppress(boxes, scores, _SAME_BOX, False, _PROPOSALS):
-            column, row = square(boxes[peak], 1)[0].astype(int).clip(0, (columns - 1, rows - 1))
-            middle, side = square(boxes[peak] * CELL_PX * back, _BOX_MARGIN)
-            regions.append(Region(middle, side, math.atan2(*maps[row, column, 5:]), score=float(scores[peak])))
-        return regions
+        _, found = propose(self._detector, image, _LEAST_SCORE, _PROPOSALS, _BOX_MARGIN)
+        return [region for _, region in found]
 
     def refine(self, image: np.ndarray, region: Region) -> PoseDetection:
         return self.refine_all(image, [region])[0]
@@ -85,6 +78,23 @@ class TunedEngine(PoseEngine):
     def _read(self, image: np.ndarray, regions: Sequence[Region]) -> list[PoseDetection]:
         crops = [standardise(cut(image, one.middle, one.side, CROP_PX, one.angle_rad)[None]) for one in regions]
         return [_hand_of(said, one) for (said,), one in zip(run_batch(self._landmarker, crops), regions, strict=True)]
+
+
+def propose(
+    detector: Network, image: np.ndarray, least_score: float, most: int, margin: float
+) -> tuple[np.ndarray, list[tuple[np.ndarray, Region]]]:
+    """The detector's cells that cover `image`, and each proposal's box in those cells with its region, best first."""
+    view, back = padded(image, VIEW_PX)
+    rows, columns = np.ceil((image.shape[:2] / back[1::-1]).round() / CELL_PX).astype(int)
+    cells = detector(standardise(view[None]))[0, :rows, :columns]
+    boxes, scores = peak_boxes(np.ascontiguousarray(cells[..., :5]), least_score)
+    found = []
+    for peak in suppress(boxes, scores, _SAME_BOX, False, most):
+        column, row = square(boxes[peak], 1)[0].astype(int).clip(0, (columns - 1, rows - 1))
+        middle, side = square(boxes[peak] * CELL_PX * back, margin)
+        angle_rad = math.atan2(*cells[row, column, 5:CELL_VALUES])
+        found.append((boxes[peak], Region(middle, side, angle_rad, score=float(scores[peak]))))
+    return cells, found
 
 
 def read_centred(

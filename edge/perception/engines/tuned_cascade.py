@@ -1,6 +1,5 @@
 """The cascade on the trunks of the tuned hand networks. Its locator also says how each hand in the mask lies."""
 
-import math
 from dataclasses import replace
 
 import cv2
@@ -9,17 +8,16 @@ import numpy as np
 from signloop.edge.core.probabilities import sigmoid
 from signloop.edge.perception.engines.cascade import CascadeEngine
 from signloop.edge.perception.engines.pose import PoseDetection
-from signloop.edge.perception.engines.tuned_format import CELL_PX, CELL_VALUES, VIEW_PX
-from signloop.edge.perception.images import cut, padded
-from signloop.edge.perception.regions import Region, size_of, square
+from signloop.edge.perception.engines.tuned import propose
+from signloop.edge.perception.engines.tuned_format import CELL_VALUES, VIEW_PX
+from signloop.edge.perception.images import cut
+from signloop.edge.perception.regions import Region, size_of
 from signloop.edge.perception.views import DetectorView
-from signloop.kernels.boxes import peak_boxes, suppress
-from signloop.kernels.colour import standardise
 
 CROP_PX, MAP_CELLS = 160, 20
 # A cell has the tuned detector's values, and then two rows of two scores of the mask.
 LOCATOR_VALUES = CELL_VALUES + 4
-_LEAST_SCORE, _SAME_BOX, _PROPOSALS, _BOX_MARGIN = -1.4, 0.4, 4, 1.25
+_LEAST_SCORE, _PROPOSALS, _BOX_MARGIN = -1.4, 4, 1.25
 # A proposal's score adds the logit of its middle and half of its mask's, each up to a limit.
 _BEST_MIDDLE, _BEST_MASK = 0.8, 4.0
 # A hand is kept on its presence alone. To be new, it needs this sum of that logit and its proposal's score.
@@ -36,19 +34,12 @@ class TunedCascadeEngine(CascadeEngine):
     view = DetectorView(*VIEW_PX, smallest_hand_px=15)
 
     def detect(self, image: np.ndarray) -> list[Region]:
-        view, back = padded(image, VIEW_PX)
-        rows, columns = np.ceil((image.shape[:2] / back[1::-1]).round() / CELL_PX).astype(int)
-        cells = self._detector(standardise(view[None]))[0, :rows, :columns]
-        boxes, scores = peak_boxes(np.ascontiguousarray(cells[..., :5]), _LEAST_SCORE)
+        cells, found = propose(self._detector, image, _LEAST_SCORE, _PROPOSALS, _BOX_MARGIN)
         regions = []
-        for peak in suppress(boxes, scores, _SAME_BOX, False, _PROPOSALS):
-            column, row = square(boxes[peak], 1)[0].astype(int).clip(0, (columns - 1, rows - 1))
-            left, top, right, bottom = boxes[peak].clip(0).astype(int)
+        for box, region in found:
+            left, top, right, bottom = box.clip(0).astype(int)
             mask = cells[top : bottom + 1, left : right + 1, CELL_VALUES:].max(initial=-np.inf)
-            score = min(scores[peak], _BEST_MIDDLE) + min(mask, _BEST_MASK) / 2
-            middle, side = square(boxes[peak] * CELL_PX * back, _BOX_MARGIN)
-            angle_rad = math.atan2(*cells[row, column, 5:CELL_VALUES])
-            regions.append(Region(middle, side, angle_rad, score=float(score)))
+            regions.append(replace(region, score=float(min(region.score, _BEST_MIDDLE) + min(mask, _BEST_MASK) / 2)))
         return regions
 
     def settle(self, image: np.ndarray, region: Region) -> PoseDetection:
